@@ -4,6 +4,9 @@ import re
 from textwrap import indent
 from typing import TypeVar
 
+_CONVERGENCE = """\
+convergence_ : ndarray of shape (n_steps,)
+    The change that each step made, on a subset of the samples or on all."""
 _ENTRIES = {
     "n_components": """\
 n_components : int, default=None
@@ -15,6 +18,9 @@ max_iter : int, default=1000
     "random_state": """\
 random_state : int, Generator or RandomState, default=None
     Chooses the starting point. None gives the same one on every run.""",
+    "verbose": """\
+verbose : bool, default=False
+    Whether to show the progress of `fit`.""",
     "attributes": """\
 components_ : ndarray of shape (n_components, n_channels)
     The unmixing matrix, which applies to centred data. Components come in order of falling
@@ -37,7 +43,10 @@ feature_names_in_ : ndarray of shape (n_channels,)
 n_iter_ : int
     The number of iterations over all the samples.
 converged_ : bool
-    Whether `tol` was reached. If not, `fit` warns.""",
+    Whether `tol` was reached. If not, `fit` warns.
+"""
+    + _CONVERGENCE,
+    "convergence": _CONVERGENCE,
 }
 
 _Class = TypeVar("_Class", bound=type)

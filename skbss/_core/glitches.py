@@ -2,12 +2,24 @@
 
 import numpy as np
 
+from ..exceptions import DataWarning
 from .samples import Array, Samples, namespace
-from .validation import rows_where
+from .validation import name_rows, rows_where, warn
 
 GLITCH_DEVIATIONS = 100
 _MIN_ROWS = 30  # to know what is normal
 _MAX_SHARE = 0.01  # more than this is how the signal is
+
+
+def warn_of_glitches(raw: Samples, probe: np.ndarray) -> None:
+    """Name the rows of any glitches, and the remedy."""
+    if len(glitches := find_glitches(raw, probe)):
+        warn(
+            f"X has glitches of over {GLITCH_DEVIATIONS} deviations in "
+            f"{name_rows(glitches)}, which can ruin the separation. Leave them out with "
+            "fit(X, sample_mask=keep), where keep is False at those rows.",
+            DataWarning,
+        )
 
 
 def find_glitches(raw: Samples, probe: np.ndarray) -> np.ndarray:

@@ -47,6 +47,10 @@ TOLERANCE = Rule(
     "a finite number, 0 or more",
     lambda value: isinstance(value, Real) and 0 <= float(value) < np.inf,
 )
+POSITIVE = Rule(
+    "a finite number above 0",
+    lambda value: isinstance(value, Real) and 0 < float(value) < np.inf,
+)
 SEED = Rule(
     "None, an integer from 0 to 2**32 - 1 or a NumPy random generator",
     lambda value: (
@@ -61,6 +65,8 @@ SHARED_RULES = {
     "max_iter": COUNT,
     "tol": TOLERANCE,
     "random_state": SEED,
+    "verbose": BOOLEAN,
+    "sfreq": either(POSITIVE, NONE),
 }
 
 

@@ -1,6 +1,9 @@
 """Checks of the arrays that users pass, with messages that name the cause."""
 
+import sys
+import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from .samples import Array, Samples, namespace
+
+_PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # with the separator at its end
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn from the line that called into the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def check_recording(

@@ -28,6 +28,7 @@ class ComonICA(InstantaneousBSS):
         The number of sweeps over all pairs.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

@@ -9,11 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.base import InstantaneousBSS, Solution, _output_dtype, _warn
+from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, Rule, check_parameters
 from .._core.samples import Samples
-from .._core.validation import check_recording
+from .._core.separator import output_dtype
+from .._core.validation import check_recording, warn
 from .._core.whitening import _SIZE_LIMIT, White, Whitening, _refuse_large_values, sorted_probe
 from .._engines.easi import Tracker, average_rule, stability_moments
 from .._engines.feedback import pair_with_channels
@@ -67,6 +68,7 @@ class EASI(InstantaneousBSS):
     converged_ : bool
         Whether `fit` reached `tol`. If not, it warns. `partial_fit` has no stopping rule, and does
         not set it.
+    %(convergence)s
 
     See Also
     --------
@@ -163,7 +165,7 @@ class EASI(InstantaneousBSS):
                 tracker = self._start(rows, n_needed)
             else:
                 self._waiting = rows
-                self._pass_channels_through(_output_dtype(X))
+                self._pass_channels_through(output_dtype(X))
                 return self
 
             n_used = len(rows) - len(rows) % self.batch_size
@@ -171,9 +173,9 @@ class EASI(InstantaneousBSS):
             unexplained = tracker.scan(batches, float(self.learning_rate))
             self._waiting = rows[n_used:].copy()
             self._keep(tracker)
-            self._publish(tracker, _output_dtype(X))
+            self._publish(tracker, output_dtype(X))
             if unexplained and self.n_components_ == self.rank_ != self.n_components:
-                _warn(
+                warn(
                     f"X has outgrown the rank of {self.rank_} that it had at the start, so the "
                     "components may be mixtures. Call fit on rows in which all sources are active.",
                     DataWarning,

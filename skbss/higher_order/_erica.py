@@ -44,6 +44,7 @@ class ERICA(InstantaneousBSS):
         The number of iterations.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

@@ -50,6 +50,7 @@ class JADE(InstantaneousBSS):
         The number of iterations of the diagonaliser.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

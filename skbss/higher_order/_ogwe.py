@@ -41,6 +41,7 @@ class OGWE(InstantaneousBSS):
         The number of sweeps over all pairs.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

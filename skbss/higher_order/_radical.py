@@ -52,6 +52,7 @@ class RADICAL(InstantaneousBSS):
         The number of sweeps over all pairs.
     converged_ : bool
         Whether a sweep turned no pair. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

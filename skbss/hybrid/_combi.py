@@ -44,6 +44,7 @@ class COMBI(InstantaneousBSS):
         The most iterations of any run whose outputs were used.
     converged_ : bool
         Whether all those runs reached their tolerance. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

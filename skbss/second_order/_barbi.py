@@ -50,6 +50,7 @@ class BARBI(InstantaneousBSS):
         The number of quasi-Newton steps.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

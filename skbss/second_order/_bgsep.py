@@ -44,6 +44,7 @@ class BGSEP(InstantaneousBSS):
         The number of quasi-Newton steps.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

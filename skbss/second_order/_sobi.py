@@ -54,6 +54,7 @@ class SOBI(LaggedBSS):
         The number of iterations of the diagonaliser.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

@@ -60,6 +60,7 @@ class SONS(LaggedBSS):
         The number of iterations of the diagonaliser.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
+    %(convergence)s
 
     See Also
     --------

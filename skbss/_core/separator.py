@@ -1,0 +1,244 @@
+"""The methods that every estimator has, whatever its family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from ..exceptions import DataWarning
+from .parameters import Rule, check_parameters
+from .progress import watching
+from .samples import Samples
+from .threads import block_threads
+from .validation import (
+    check_component_indices,
+    check_recording,
+    complex_values,
+    kept_samples,
+    refuse_non_finite,
+    warn,
+)
+
+
+class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """Checks the arguments of the public methods. A family's base class does the rest."""
+
+    n_components_: int
+    _rules: ClassVar[Mapping[str, Rule]] = {}
+    _max_components: ClassVar[int | None] = None
+    _accepts_complex: ClassVar[bool] = False
+    # Which invariances hold. The contract tests check each one that is declared.
+    _uses_time: ClassVar[bool] = False  # if not, the order of the rows does not matter
+    _equivariant: ClassVar[bool] = True  # at full rank, the mixing and the units do not matter
+    _exactly_invariant: ClassVar[bool] = True  # to solver tolerance, not only statistically
+    _numpy_only: ClassVar[bool] = False  # sorts, bins or scans, which the array API cannot
+
+    @abstractmethod
+    def _fit(self, raw: Samples, dtype: str) -> None:
+        """Refuse NaN and infinity, and set the fitted attributes in `dtype`."""
+
+    @abstractmethod
+    def _transform(self, X: np.ndarray) -> np.ndarray:
+        """Refuse NaN and infinity, as the next two do, and return the sources."""
+
+    @abstractmethod
+    def _inverse_transform(self, sources: np.ndarray) -> np.ndarray:
+        """Return the channels."""
+
+    @abstractmethod
+    def _remove(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Return `X` less the sources with these indices."""
+
+    @abstractmethod
+    def _score(self, raw: Samples) -> float:
+        """Return the family's log-likelihood of finite samples."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        *,
+        sample_mask: ArrayLike | None = None,
+        segments: ArrayLike | None = None,
+    ) -> Self:
+        """Estimate the unmixing and the mixing.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_channels)
+            The mixed signals. They are not changed.
+        y : ignored
+            Present for pipelines and searches.
+        sample_mask : array-like of bool, shape (n_samples,), default=None
+            True for the rows to use. The others may hold anything, NaN included, and no lag or
+            frame reaches across them.
+        segments : array-like of shape (n_samples,), default=None
+            A label for each row, such as its epoch. No lag or frame crosses a change of label.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_parameters(type(self).__name__, vars(self), self._rules)
+        with self._unchanged_on_failure(), ExitStack() as stack:
+            X = check_recording(self, X, reset=True, min_samples=2)
+            stack.enter_context(block_threads(X.size))
+            stack.enter_context(watching(self))
+            raw = kept_samples(X, sample_mask, segments)
+            if X.shape[1] > 2 * len(X):
+                warn(
+                    f"X has {X.shape[1]} channels but only {len(X)} samples. Is it transposed? "
+                    "The shape must be (n_samples, n_channels).",
+                    DataWarning,
+                )
+            self._fit(raw, output_dtype(X))
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Recover the sources. For an instantaneous model, ``(X - mean_) @ components_.T``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_channels)
+            The mixed signals.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The sources, in float32 if `X` is and in float64 otherwise.
+        """
+        check_is_fitted(self)
+        return self._transform(check_recording(self, X, reset=False))
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """Mix sources back into channels, with `mixing_` and `mean_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+            The sources.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_channels)
+            The channels, without whatever the model left out. `remove` keeps that part.
+        """
+        check_is_fitted(self)
+        sources = complex_values(self, X)
+        if sources is None or sources.ndim != 2:
+            sources = check_array(X, ensure_all_finite=False)
+        if sources.shape[1] != self.n_components_:
+            raise ValueError(
+                f"X has {sources.shape[1]} columns, but {type(self).__name__} has "
+                f"{self.n_components_} components."
+            )
+        return self._inverse_transform(sources)
+
+    def remove(self, X: ArrayLike, components: Any) -> Any:
+        """Subtract some sources from the channels, and keep everything else.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_channels)
+            The mixed signals. They are not changed.
+        components : int, str or array-like
+            The sources to remove: indices, names from `get_feature_names_out`, or a boolean mask.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_channels)
+            The cleaned channels. A pandas DataFrame keeps its index and columns.
+        """
+        check_is_fitted(self)
+        recording = check_recording(self, X, reset=False)
+        chosen = check_component_indices(components, self.get_feature_names_out())
+        cleaned = self._remove(recording, chosen)
+        frame: Any = X
+        if hasattr(frame, "iloc"):
+            return type(frame)(cleaned, index=frame.index, columns=frame.columns)
+        return cleaned
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        *,
+        sample_mask: ArrayLike | None = None,
+        segments: ArrayLike | None = None,
+    ) -> float:
+        """Return the blind log-likelihood per sample. Higher is better.
+
+        The estimators of a family share one definition, so their scores on the same data
+        compare; see :ref:`scoring`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_channels)
+            The mixed signals, in their order in time.
+        y : ignored
+            To score against true sources, use :func:`skbss.metrics.sdr_scorer`.
+        sample_mask : array-like of bool, shape (n_samples,), default=None
+            True for the rows to use, as in `fit`.
+        segments : array-like of shape (n_samples,), default=None
+            A label for each row, as in `fit`.
+
+        Returns
+        -------
+        float
+            The log-likelihood in nats per sample.
+        """
+        check_is_fitted(self)
+        raw = kept_samples(check_recording(self, X, reset=False), sample_mask, segments)
+        with block_threads(raw.values.size):
+            refuse_non_finite(raw)
+            return self._score(raw)
+
+    def _store_convergence(
+        self,
+        n_iter: int,
+        converged: bool,
+        advice: str = "Raise max_iter or tol, or lower n_components if some components are "
+        "only noise.",
+    ) -> None:
+        self.n_iter_, self.converged_ = max(n_iter, 1), bool(converged)
+        if not converged:
+            message = f"{type(self).__name__} did not converge in {n_iter} iterations. {advice}"
+            warn(message, ConvergenceWarning)
+
+    @contextmanager
+    def _unchanged_on_failure(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def output_dtype(X: np.ndarray) -> str:
+    """Name the dtype of the fitted matrices for `X`."""
+    if X.dtype.kind == "c":
+        return "complex64" if X.itemsize == 8 else "complex128"
+    return precision_of(X)
+
+
+def precision_of(X: np.ndarray) -> str:
+    """Name the precision of results for `X`."""
+    return "float32" if X.dtype.char in "fF" else "float64"
