@@ -6,14 +6,7 @@ Each seed gives a new problem (for the EEG, a new start for the peer), and the t
 turns on it. Figures are medians over the seeds.
 """
 
-import argparse
-import csv
-import time
-import tracemalloc
-import warnings
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import fast_bss_eval
 import mne
@@ -26,6 +19,7 @@ import skbss
 from skbss import metrics
 
 from . import problems
+from .side_by_side import Row, main
 
 N_LAGS = 100
 PROBLEMS = {
@@ -42,8 +36,6 @@ WITHOUT_A_PEER = """
     BARBI BGSEP BlockEFICA ERBM EBM EFICA COMBI MultiCOMBI MutualInformationICA WASOBI
     HeraultJutten ComplexFastICA EASI JADE GEVD
 """.split()  # noqa: SIM905
-
-# A contender prepares, untimed, a call that is timed. That returns what the row's measure takes.
 
 
 def ours(estimator):
@@ -102,12 +94,6 @@ def peer_bss_eval(problem, seed):
     return lambda: fast_bss_eval.bss_eval_sources(references, estimates)[0]
 
 
-def separation(unmixing, problem):
-    if problem.mixing is None:
-        return "MIR, bits", metrics.mutual_information_reduction(unmixing, problem.X)
-    return "index, dB", metrics.study_index(unmixing, problem.mixing)
-
-
 def off_diagonal(unmixing, problem):
     matrices = _lagged((problem.X - problem.X.mean(axis=0)) @ unmixing.T)
     return "criterion", np.sum(matrices**2) - np.sum(np.einsum("kii->ki", matrices) ** 2)
@@ -115,18 +101,6 @@ def off_diagonal(unmixing, problem):
 
 def mean_sdr(sdr, problem):
     return "SDR, dB", sdr.mean()
-
-
-class Row(NamedTuple):
-    """One comparison."""
-
-    name: str
-    peer_name: str
-    problem: str
-    contender: Callable
-    peer: Callable
-    measure: Callable = separation
-    most_seeds: int | None = None  # for a peer that has no seed, and is slow
 
 
 def rows():
@@ -154,73 +128,5 @@ def rows():
         )
 
 
-def seconds_and_result(call):
-    """Repeat a quick call for half a second, and take the median."""
-    time.sleep(0.2)  # BLAS threads spin for a while after the other program's last call
-    times = []
-    while sum(times) < 0.5:
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return np.median(times), result
-
-
-def peak_bytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def compare(row, n_seeds):
-    times, accuracies = [], []
-    for seed in range(n_seeds)[: row.most_seeds]:
-        problem = PROBLEMS[row.problem](seed=seed)
-        calls = [prepare(problem, seed) for prepare in (row.contender, row.peer)]
-        seconds, results = zip(*map(seconds_and_result, calls), strict=True)
-        units, values = zip(*(row.measure(result, problem) for result in results), strict=True)
-        times.append(seconds)
-        accuracies.append(values)
-    seconds, accuracy = np.median(times, axis=0), np.median(accuracies, axis=0)
-    memory = [peak_bytes(call) / problem.X.nbytes for call in calls]
-    return {
-        "skbss": row.name,
-        "Peer": row.peer_name,
-        "Problem": row.problem,
-        "Speed-up": f"{seconds[1] / seconds[0]:.1f}×",
-        "Time, ms": " / ".join(f"{1e3 * s:,.{2 if s < 0.01 else 0}f}" for s in seconds),
-        "Accuracy": f"{accuracy[0]:.2f} / {accuracy[1]:.2f} ({units[0]})",
-        "Memory": f"{memory[0]:.2f} / {memory[1]:.2f}",
-    }
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", default="", help="run the rows that mention this")
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--csv", help="also write the table to this file")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-
-    print("Pairs are skbss / peer. Memory is the peak allocation over the input's size.")
-    table = []
-    for row in rows():
-        if arguments.only not in " ".join(row[:3]):
-            continue
-        try:
-            table.append(compare(row, arguments.seeds))
-        except problems.MissingRecordings as error:
-            print(f"{row.name} on {row.problem} is skipped: {error}")
-            continue
-        for line in [table[0].keys()] * (len(table) == 1) + [table[-1].values()]:
-            print("{:21}{:29}{:22}{:>8}  {:16}{:30}{}".format(*line), flush=True)
-    if arguments.csv and table:
-        with open(arguments.csv, "w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, table[0], lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(table)
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, rows(), PROBLEMS)
