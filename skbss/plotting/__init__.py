@@ -1,0 +1,1 @@
+"""Plots of sources and fitted estimators. They need matplotlib."""
