@@ -145,6 +145,16 @@ def _gaussian(rng: Generator, shape: tuple[int, ...], like: NDArray) -> NDArray:
     return rng.standard_normal(shape)
 
 
+def _check_snr(snr_db: object) -> None:
+    if snr_db is not None and not (isinstance(snr_db, Real) and float(snr_db) > -np.inf):
+        raise ValueError(f"snr_db must be a number of decibels or None, but got {snr_db!r}.")
+
+
+def _noise(rng: Generator, X: NDArray, snr_db: float) -> NDArray:
+    deviation = np.sqrt(X.var(axis=0).mean()) * 10 ** (-snr_db / 20)
+    return deviation * _gaussian(rng, X.shape, like=X)
+
+
 def _with_condition_number(mixing: NDArray, condition_number: float) -> NDArray:
     if not isinstance(condition_number, Real) or not 1 <= condition_number < np.inf:
         raise ValueError(
@@ -202,8 +212,7 @@ def make_mixture(
     n_sources = sources.shape[1]
     n_channels = n_sources if n_channels is None else n_channels
     _check_count(n_channels, "n_channels", 1)
-    if snr_db is not None and not (isinstance(snr_db, Real) and snr_db > -np.inf):
-        raise ValueError(f"snr_db must be a number of decibels or None, but got {snr_db!r}.")
+    _check_snr(snr_db)
 
     rng = _generator(random_state, "mixture")
     mixing = _gaussian(rng, (n_channels, n_sources), like=sources)
@@ -211,6 +220,5 @@ def make_mixture(
         mixing = _with_condition_number(mixing, condition_number)
     X = sources @ mixing.T
     if snr_db is not None:
-        deviation = np.sqrt(X.var(axis=0).mean()) * 10 ** (-snr_db / 20)
-        X += deviation * _gaussian(rng, X.shape, like=sources)
+        X += _noise(rng, X, snr_db)
     return X, mixing
