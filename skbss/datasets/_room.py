@@ -80,7 +80,7 @@ def make_room_mixture(
     >>> from skbss.datasets import load_speech, make_room_mixture
     >>> speech = load_speech()
     >>> X, images = make_room_mixture(
-    ...     speech.data[:, :2], sfreq=speech.sfreq, mic_positions=[0, 0.1, 0.2], directions=[50, 110]
+    ...     speech.data[:, :2], mic_positions=[0, 0.1, 0.2], directions=[50, 110]
     ... )
     >>> X.shape, images.shape
     ((112000, 3), (112000, 2, 3))
