@@ -12,7 +12,13 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 def expected_failures(estimator):
-    return {"check_complex_data": "it has a complex form"} if estimator._accepts_complex else {}
+    failures = {}
+    if getattr(estimator, "_accepts_complex", False):
+        failures["check_complex_data"] = "it has a complex form"
+    if getattr(estimator, "_reads_neighbours", False):
+        for check in "check_methods_sample_order_invariance", "check_methods_subset_invariance":
+            failures[check] = "its transform reads neighbouring rows"
+    return failures
 
 
 @estimator_checks.parametrize_with_checks(ALL_ESTIMATORS, expected_failed_checks=expected_failures)

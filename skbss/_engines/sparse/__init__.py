@@ -1,0 +1,1 @@
+"""The stages of sparse separation, as functions on arrays."""

@@ -1,0 +1,318 @@
+"""The estimator contract for sources that are sparse in a transform."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.glitches import warn_of_glitches
+from .._core.parameters import COUNT, NONE, Rule, either, one_of
+from .._core.samples import Samples, subtract
+from .._core.separator import Separator, precision_of
+from .._core.threads import block_threads
+from .._core.validation import refuse_non_finite, warn
+from .._core.whitening import Whitening, fit_whitening, sorted_probe
+from .._engines.sparse.histogram import histogram_directions
+from .._engines.sparse.pieces import Pieces, Span
+from .._engines.sparse.score import count_cells, log_likelihood
+from ..exceptions import IdentifiabilityWarning
+from ..transforms import TRANSFORM_NAMES, Expansion, expand, mdct
+
+_MAX_SPREAD = 100  # of the principal deviations; beyond it, the channels' units mean nothing
+_FLAT = 0.05  # white directions that reach no further out of a subspace lie in it
+_EXCERPT_ROWS = 2**18
+_FRAME_LENGTHS = 2 ** np.arange(6, 15)
+_ORTHONORMAL = ("identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis")
+_DECOMPOSITIONS = ("mp", "multichannel_mp", "omp", "multichannel_omp", "bess")
+
+# `fit` has to separate the recording to scale the sources, and leaves them here on request.
+_fitted_sources: ContextVar[list[np.ndarray] | None] = ContextVar("sources", default=None)
+
+
+def _is_matrix(value: Any) -> bool:
+    return (
+        isinstance(value, np.ndarray)
+        and value.ndim == 2
+        and value.dtype.kind in "iuf"
+        and bool(value.size and np.isfinite(value).all())
+    )
+
+
+def _atoms_of(value: Any) -> Any:
+    return getattr(value, "components_", value)
+
+
+class SparseBSS(Separator):
+    """Everything but the estimate of the sources' coefficients.
+
+    A subclass works in *working coordinates*: the centred channels, turned into the subspace that
+    the sources span and divided by one number, so that the mean variance is one and white noise
+    stays white. (Only channels too ill-conditioned for that are whitened.) A *piece* is a float64
+    array (n_rows, n_dimensions) of any length from 1, within one run and of bounded size.
+    *Directions* are unit columns, (n_dimensions, n_sources), with n_dimensions <= n_sources; there
+    may be a single dimension. The subclass keeps its own order, sign and scale throughout.
+
+    A subclass with an `__init__` of its own stores `n_components`, and those it offers of
+    `transformation`, `frame_length`, `decomposition` and `direction_finder`; the others keep the
+    defaults below. It extends `_rules` (``{**SparseBSS._rules, ...}``), takes its docstring's
+    entries from `_docs.py`, and overrides:
+
+    `_estimate(coefficients, directions)`
+        The sources' coefficients from the mixture's, in the chosen transformation. Or instead
+    `_separate(piece)`
+        the sources of a piece, from `self._directions`, by transforms of its own. Both run in
+        threads and change no state. Then `_reach()` is the margin that a piece needs.
+    `_learn(pieces, directions)`
+        Optional: set fitted attributes (a noise level, windows, convergence) and return the
+        directions, refined or not. `pieces.excerpt(n_rows)` is a bounded list of pieces, and
+        `self._expand(piece)` an `Expansion` with an exact inverse.
+    `_choose_frame_length(pieces)`
+        Optional: `frame_length_`, when `frame_length` is None. `score` uses it too.
+    `_describe(to_channels)`
+        Optional, and last: turn what `_learn` found into public attributes. Component ``i`` is
+        ``self._gains[i]`` times the subclass's source ``self._order[i]``, and `to_channels`,
+        (n_channels, n_dimensions), takes working coordinates to centred channels.
+    """
+
+    transformation: Any = "mdct"
+    frame_length: int | None = None
+    decomposition: str | None = None
+    direction_finder: Any = "auto"
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "transformation": either(
+            one_of(*TRANSFORM_NAMES),
+            Rule(
+                "a dictionary: a fitted KSVD (in a parameter grid, its components_), or a finite "
+                "array of shape (n_atoms, frame_length)",
+                lambda value: _is_matrix(_atoms_of(value)),
+            ),
+        ),
+        "frame_length": either(
+            Rule("an integer of at least 2", lambda value: COUNT.accepts(value) and value >= 2),
+            NONE,
+        ),
+        "decomposition": either(one_of(*_DECOMPOSITIONS), NONE),
+        "direction_finder": either(
+            one_of("auto", "votes", "histogram", "demix"),
+            Rule("a finite array of shape (n_channels, n_components)", _is_matrix),
+        ),
+    }
+    # scikit-learn's checks of row order fit one component, which is a plain projection unless a
+    # subclass also removes noise.
+    _reads_neighbours: ClassVar[bool] = False
+    _uses_time = True
+    _equivariant = False
+    _exactly_invariant = False
+    _numpy_only = True
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        transformation: Any = "mdct",
+        frame_length: int | None = None,
+        decomposition: str | None = None,
+        direction_finder: Any = "auto",
+    ) -> None:
+        self.n_components = n_components
+        self.transformation = transformation
+        self.frame_length = frame_length
+        self.decomposition = decomposition
+        self.direction_finder = direction_finder
+
+    def _estimate(self, coefficients: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _separate(self, piece: np.ndarray) -> np.ndarray:
+        expansion = self._expand(piece)
+        return expansion.synthesize(self._estimate(expansion.coefficients, self._directions))
+
+    def _reach(self) -> int:
+        return 2 * self.frame_length_
+
+    def _learn(self, pieces: Pieces, directions: np.ndarray) -> np.ndarray:
+        return directions
+
+    def _describe(self, to_channels: np.ndarray) -> None:
+        """Do nothing, unless a subclass has attributes for each source."""
+
+    def _choose_frame_length(self, pieces: Pieces) -> int:
+        excerpt = [piece.astype(np.float32) for piece in pieces.excerpt(_EXCERPT_ROWS)]
+        lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, pieces.usual_length), 1)]
+        costs = [
+            sum(np.linalg.norm(mdct(piece, length).coefficients, axis=1).sum() for piece in excerpt)
+            for length in lengths
+        ]
+        return int(lengths[np.argmin(costs)])
+
+    def _expand(self, piece: np.ndarray) -> Expansion:
+        return expand(piece, self.transformation, self.frame_length_)
+
+    def fit_transform(self, X: ArrayLike, y: Any = None, **metadata: Any) -> np.ndarray:
+        """Fit, and return the sources of `X`, without separating it a second time.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_channels)
+            The mixed signals.
+        y : ignored
+            Present for pipelines and searches.
+        **metadata
+            `sample_mask` and `segments`, as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The same as ``fit(X).transform(X)``.
+        """
+        if any(value is not None for value in metadata.values()):
+            return self.fit(X, y, **metadata).transform(X)
+        sources: list[np.ndarray] = []
+        token = _fitted_sources.set(sources)
+        try:
+            self.fit(X, y, **metadata)
+        finally:
+            _fitted_sources.reset(token)
+        return sources.pop()
+
+    def _fit(self, raw: Samples, dtype: str) -> None:
+        probe = sorted_probe(raw)
+        whitening = fit_whitening(raw, probe)
+        self._refuse_one_direction(whitening)
+        warn_of_glitches(raw, probe)
+        self._mean, self._whitening = whitening.mean, whitening.matrix
+        self._log_volume = float(np.log(np.linalg.norm(whitening.inverse, axis=0)).sum())
+        white = Pieces(self._centred(raw).project(self._whitening))
+        self.frame_length_ = int(self.frame_length or self._choose_frame_length(white))
+
+        directions = self._find_directions(white)
+        self._to_working, to_channels = _working_coordinates(whitening, directions)
+        directions = _unit(self._to_working @ whitening.inverse @ directions)
+        self._directions = _unit(self._learn(self._pieces(raw), directions))
+        self._store(raw, whitening, to_channels, dtype)
+        self._describe(to_channels)
+
+    def _refuse_one_direction(self, whitening: Whitening) -> None:
+        if len(whitening.matrix) < 2:
+            cause = (
+                "X has only 1 feature(s)"
+                if len(whitening.mean) == 1
+                else "the channels of X are identical, up to a gain, or all but one are constant"
+            )
+            raise ValueError(
+                f"{type(self).__name__} tells sources apart by their directions, which takes two "
+                f"channels that differ, but {cause}."
+            )
+
+    def _find_directions(self, white: Pieces) -> np.ndarray:
+        points = [self._expand(piece).coefficients for piece in white.excerpt(_EXCERPT_ROWS)]
+        directions = histogram_directions(np.concatenate(points), self.n_components)
+        if not directions.size:
+            warn("No directions.", IdentifiabilityWarning)
+        return directions
+
+    def _store(
+        self, raw: Samples, whitening: Whitening, to_channels: np.ndarray, dtype: str
+    ) -> None:
+        """Separate the recording, to give the sources their scale, order and sign."""
+        count, wanted = self._directions.shape[1], _fitted_sources.get()
+        sources = np.empty((len(raw) if wanted is not None else 0, count))
+
+        def moments(piece: np.ndarray, span: Span) -> np.ndarray:
+            part = self._separate(piece)[span.own].astype(float, copy=False)
+            if wanted is not None:
+                sources[span.start : span.stop] = part
+            return np.array([part.T @ np.ones(len(part)), np.vecdot(part.T, part.T)])
+
+        mean, power = np.sum(self._pieces(raw).each(moments), axis=0) / len(raw)
+        deviations = np.sqrt(np.maximum(power - mean**2, 1e-30))
+        mixing = to_channels @ self._directions * deviations
+        ratios = np.vecdot(mixing.T, mixing.T) / whitening.total_variance
+        is_given = isinstance(self.direction_finder, np.ndarray)
+        self._order = np.arange(count) if is_given else np.argsort(-ratios, kind="stable")
+        signs = np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(count)])
+        self._gains = (signs / deviations)[self._order]
+        mixing = (mixing * signs)[:, self._order]
+        components = np.linalg.pinv(mixing)
+        if np.abs(components).max() > float(np.finfo(dtype).max):
+            raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
+        self.mixing_, self.components_ = mixing.astype(dtype), components.astype(dtype)
+        self.mean_ = whitening.mean.astype(dtype)
+        self.explained_variance_ratio_ = ratios[self._order].astype(dtype)
+        self.n_components_, self.rank_ = count, len(whitening.matrix)
+        if wanted is not None:
+            for span in self._pieces(raw).spans:
+                rows = slice(span.start, span.stop)
+                sources[rows] = self._as_components(sources[rows])
+            wanted.append(sources.astype(dtype, copy=False))
+
+    def _transform(self, X: np.ndarray) -> np.ndarray:
+        sources = np.empty((len(X), self.n_components_), precision_of(X))
+
+        def store(piece: np.ndarray, span: Span) -> None:
+            sources[span.start : span.stop] = self._as_components(self._separate(piece)[span.own])
+
+        with block_threads(X.size):
+            refuse_non_finite(raw := Samples.of(X))
+            self._pieces(raw).each(store)
+        return sources
+
+    def _inverse_transform(self, sources: np.ndarray) -> np.ndarray:
+        refuse_non_finite(Samples.of(sources))
+        channels = sources @ self.mixing_.T
+        channels += self.mean_
+        return channels.astype(precision_of(sources), copy=False)
+
+    def _remove(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        cleaned = X.astype(precision_of(X))
+
+        def subtract_share(piece: np.ndarray, span: Span) -> None:
+            sources = self._as_components(self._separate(piece)[span.own])
+            cleaned[span.start : span.stop] -= sources[:, chosen] @ self.mixing_[:, chosen].T
+
+        with block_threads(X.size):
+            refuse_non_finite(raw := Samples.of(X))
+            if len(chosen):
+                self._pieces(raw).each(subtract_share)
+        return cleaned
+
+    def _score(self, raw: Samples) -> float:
+        directions = _unit(self._whitening @ self.mixing_)
+        is_basis = isinstance(self.transformation, str) and self.transformation in _ORTHONORMAL
+        basis = self.transformation if is_basis else "mdct"
+
+        def count(piece: np.ndarray, _: Span) -> np.ndarray:
+            return count_cells(expand(piece, basis, self.frame_length_).coefficients, directions)
+
+        counts = np.sum(Pieces(self._centred(raw).project(self._whitening)).each(count), axis=0)
+        return log_likelihood(counts, self.rank_) - self._log_volume
+
+    def _centred(self, raw: Samples) -> Samples:
+        return raw.map(subtract, self._mean[:, None])
+
+    def _pieces(self, raw: Samples) -> Pieces:
+        return Pieces(self._centred(raw).project(self._to_working), self._reach())
+
+    def _as_components(self, sources: np.ndarray) -> np.ndarray:
+        return sources[:, self._order] * self._gains
+
+
+def _unit(columns: np.ndarray) -> np.ndarray:
+    return columns / np.linalg.norm(columns, axis=0)
+
+
+def _working_coordinates(
+    whitening: Whitening, directions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the matrices from the channels to the span of white `directions`, and back."""
+    span, reach, _ = np.linalg.svd(directions, full_matrices=False)
+    span = span[:, reach > _FLAT] if len(span) > 2 else span
+    axes, deviations, _ = np.linalg.svd(whitening.inverse @ span, full_matrices=False)
+    if deviations[0] > _MAX_SPREAD * deviations[-1]:
+        return span.T @ whitening.matrix, whitening.inverse @ span
+    axes[~whitening.inverse.any(axis=1)] = 0  # exactly, or a dead channel's value would leak in
+    scale = np.sqrt(np.mean(deviations**2))
+    return axes.T / scale, axes * scale
