@@ -1,0 +1,1 @@
+"""Mathematics of convolutive mixtures. Spectra are (n_frequencies, n_channels, n_frames)."""

@@ -1,0 +1,303 @@
+"""The estimator contract for convolutive mixtures."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import Ambiguity
+from .._core.glitches import warn_of_glitches
+from .._core.parameters import COUNT, NONE, Rule, check_parameters, either
+from .._core.samples import Samples, subtract
+from .._core.separator import Separator, precision_of
+from .._core.threads import block_threads
+from .._core.validation import check_recording, refuse_non_finite, warn
+from .._core.whitening import Whitening, fit_whitening, sorted_probe
+from .._engines.convolutive.filtering import filter_runs, least_squares_mixing, project_back
+from .._engines.convolutive.frames import fitting_frame_length, silent_stretches
+from .._engines.convolutive.likelihood import log_likelihood
+from .._engines.convolutive.recording import Recording, independent_channels
+from ..exceptions import DataWarning, IdentifiabilityWarning
+from ..transforms._stft import STFT
+
+_FAMILY_RULES = {
+    "frame_length": either(COUNT, NONE),
+    "hop_length": either(COUNT, NONE),
+    "reference_mic": Rule(
+        "the index of a channel",
+        lambda value: isinstance(value, int | np.integer) and COUNT.accepts(value + 1),
+    ),
+}
+_USUAL_SFREQ = 16_000
+_FRAME_PER_TAP = 64  # frames this much longer than FIR filters apply them to within -55 dB
+
+
+class Filters(NamedTuple):
+    """What a solver found for the channels of a `Recording`."""
+
+    # (n_frequencies, n_sources, n_channels) in the bins of `stft`, or real FIR taps (n_taps,
+    # n_sources, n_channels) without it. The order of the rows, and a filter on each, are free.
+    unmixing: np.ndarray
+    stft: STFT | None = None
+    # (n_frequencies, n_channels, n_sources), only where the channels' regression on the outputs
+    # is not what is meant: steering vectors, or more sources than channels.
+    mixing: np.ndarray | None = None
+    ambiguity: Ambiguity | None = None
+    per_row: Mapping[str, np.ndarray] | None = None  # fitted attributes to put in the same order
+    is_ordered: bool = False  # given directions fix the order
+
+
+class ConvolutiveBSS(Separator):
+    """Channels, frames, projection back, order, filtering and the score.
+
+    A subclass stores its parameters and adds ``_solve(recording, n_sources) -> Filters``. The
+    base reads `n_components`, `frame_length`, `hop_length`, `sfreq` and `reference_mic` where the
+    subclass has them, and checks them. ``_docs.fill_docstring`` has their docstring entries. An
+    iterative `_solve` calls `_store_convergence` itself, and may set other fitted attributes.
+
+    The `Recording` holds two or more centred, scaled channels, with no dead or duplicated one.
+
+    *Filters for each frequency.* Take ``stft = self._choose_frames(recording)`` and
+    ``recording.spectra(stft)``, and return ``Filters(unmixing, stft)``. `_frame_seconds` sets the
+    default frame. A very short input has frames of one sample, and so a single bin.
+
+    *FIR filters.* Work on ``recording.samples`` and return ``Filters(taps)``, which stands for
+    ``y[t] = sum(taps[lag] @ x[t - lag + delay] for lag in range(n_taps))``. The delay need not be
+    given: projection back cancels any delay or filter of an output. `components_` is then the
+    frequency response of the projected filters, so every estimator has one form of it. Keep the
+    raw taps, if they are of interest, with ``per_row``.
+
+    *A non-linear stage.* Override `_image_spectra`, and return the time-averaged filter from
+    `_solve`. Keep the model with ``per_row``; ``recording.widen`` and ``recording.expansion``
+    translate it to the user's channels. Set `_context_frames` if a frame's result depends on its
+    neighbours, and override `_count_components` to allow more sources than channels.
+    """
+
+    _uses_time = True
+    _numpy_only = True
+    _reads_neighbours = True
+    _frame_seconds: ClassVar[float] = 0.256
+    _min_frames: ClassVar[int] = 96
+    _window: ClassVar[str] = "hann"
+    _context_frames: ClassVar[int] = 0
+    _calibrated: ClassVar[bool] = False  # the channels share one scale, since their gains matter
+
+    @abstractmethod
+    def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        """Separate the recording."""
+
+    def _image_spectra(self, spectra: np.ndarray, channels: np.ndarray) -> np.ndarray:
+        """Return the sources at some channels, (n_frequencies, len(channels), n_sources, n_frames).
+
+        `spectra` is ``stft.forward`` of a piece of ``X - mean_``, in the user's units and with all
+        channels. Several threads may call this at once.
+        """
+        return self.mixing_[:, channels, :, None] * (self.components_ @ spectra)[:, None]
+
+    def images(self, X: ArrayLike) -> np.ndarray:
+        """Recover every source as heard at every microphone.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_channels)
+            The mixed signals.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_channels, n_components)
+            ``images[:, reference_mic_]`` is ``transform(X)``. If a blind method finds as many
+            sources as the rank, they add up to ``X - mean_``.
+        """
+        check_is_fitted(self)
+        X = check_recording(self, X, reset=False)
+        channels = np.arange(X.shape[1])
+        shape = X.shape[1], self.n_components_
+        return self._filter(X, self.mean_, lambda each: self._image_spectra(each, channels), shape)
+
+    def _fit(self, raw: Samples, dtype: str) -> None:
+        check_parameters(type(self).__name__, vars(self), _FAMILY_RULES)
+        probe = sorted_probe(raw)
+        whitening = fit_whitening(raw, probe)
+        deviations = np.linalg.norm(whitening.inverse, axis=1)
+        channels = self._choose_channels(whitening)
+        scales = deviations[channels]
+        if scales.min() < np.finfo(dtype).tiny / np.finfo(dtype).eps:
+            raise ValueError(f"X is too small to filter in {dtype}. Rescale it.")
+        if self._calibrated:
+            scales = np.full(len(channels), np.sqrt(np.mean(scales**2)))
+        recording = Recording(raw, whitening, channels, scales, self._choose_reference(deviations))
+        warn_of_glitches(raw, probe)
+        filters = self._solve(recording, self._count_components(len(channels)))
+        self.mean_, self.rank_ = whitening.mean.astype(dtype), len(whitening.matrix)
+        order = self._store(self._in_bins(filters, recording), recording, dtype)
+        if filters.ambiguity is not None:
+            components = np.flatnonzero(np.isin(order, filters.ambiguity.rows)).tolist()
+            warn(
+                f"{type(self).__name__} cannot tell components {components} apart, so they may be "
+                f"mixtures: {filters.ambiguity.reason}",
+                IdentifiabilityWarning,
+            )
+
+    def _choose_channels(self, whitening: Whitening) -> np.ndarray:
+        n_channels, rank = whitening.inverse.shape
+        if rank < 2:
+            cause = "X has 1 feature(s), which is one channel"
+            if n_channels > 1:
+                cause = (
+                    "The channels of X are identical but for their gain, or all but one are dead"
+                )
+            raise ValueError(
+                f"{cause}: it is a mono recording, and {type(self).__name__} needs at least two "
+                "different microphones."
+            )
+        if self._max_components is not None and rank > self._max_components:
+            raise ValueError(
+                f"{type(self).__name__} is limited to {self._max_components} microphones, and X "
+                f"has {rank}. Pass fewer channels."
+            )
+        return independent_channels(whitening.inverse)
+
+    def _choose_reference(self, deviations: np.ndarray) -> int:
+        wanted = int(getattr(self, "reference_mic", 0))
+        if wanted >= len(deviations):
+            raise ValueError(f"reference_mic={wanted}, but X has only {len(deviations)} channels.")
+        if deviations[wanted] > 0:
+            return wanted
+        live = int(np.argmax(deviations > 0))
+        if wanted:  # the default is no choice of the user's
+            warn(f"reference_mic={wanted} is a dead channel. Using {live}.", DataWarning)
+        return live
+
+    def _count_components(self, rank: int) -> int:
+        count = int(getattr(self, "n_components", None) or rank)
+        if count > rank:
+            warn(f"n_components={count} is above the rank of X. Using {rank}.", DataWarning)
+        return min(count, rank)
+
+    def _choose_frames(self, recording: Recording) -> STFT:
+        """Return the STFT that the parameters ask for, adapted to the recording where they don't."""
+        length, hop = getattr(self, "frame_length", None), getattr(self, "hop_length", None)
+        if length is None:
+            wanted = self._frame_seconds * (getattr(self, "sfreq", None) or _USUAL_SFREQ)
+            runs = recording.samples.run_lengths
+            min_frames = max(self._min_frames, 12 * recording.n_channels)
+            length = fitting_frame_length(runs, wanted, min_frames)
+            if 4 * length < fitting_frame_length(runs.sum(keepdims=True), wanted, min_frames):
+                warn(
+                    f"sample_mask and segments leave such short stretches that frames have only "
+                    f"{length} samples, too few for echoes. Keep longer stretches, or set "
+                    "frame_length if the filters are that short.",
+                    DataWarning,
+                )
+            length = max(length, 2 * (hop or 0))
+        return STFT(length, hop, self._window)
+
+    def _in_bins(self, filters: Filters, recording: Recording) -> Filters:
+        if filters.stft is not None:
+            return filters
+        n_taps, n_sources, n_channels = filters.unmixing.shape
+        # Only the regression on fewer outputs than channels needs many frames.
+        min_frames = 1 if n_sources == n_channels else self._min_frames
+        wanted = max(_FRAME_PER_TAP * n_taps, 1024)
+        length = fitting_frame_length(recording.samples.run_lengths, wanted, min_frames)
+        stride = -(-n_taps // length)
+        response = fft.rfft(filters.unmixing, stride * length, axis=0)[::stride]
+        return filters._replace(unmixing=response, stft=STFT(length))
+
+    def _store(self, filters: Filters, recording: Recording, dtype: str) -> np.ndarray:
+        """Set the fitted attributes. Return the solver's rows in the order of the components."""
+        stft = filters.stft
+        assert stft is not None
+        unmixing, covariance = filters.unmixing.astype(complex), recording.covariance(stft)
+        mixing = filters.mixing
+        if mixing is None:
+            mixing = least_squares_mixing(unmixing, covariance)
+        expansion = recording.expansion
+        unmixing, mixing = project_back(unmixing, expansion @ mixing, recording.reference)
+
+        powers = np.vecdot(unmixing, unmixing @ covariance).real * np.vecdot(mixing.mT, mixing.mT)
+        total = np.vdot(expansion, expansion @ covariance.sum(axis=0)).real
+        ratios = powers.real.sum(axis=0) / max(total, 1e-300)
+        order = np.arange(len(ratios)) if filters.is_ordered else np.argsort(-ratios, kind="stable")
+
+        complex_dtype = np.result_type(dtype, np.complex64)
+        self.components_ = recording.widen(unmixing)[:, order].astype(complex_dtype, order="C")
+        self.mixing_ = mixing[..., order].astype(complex_dtype, order="C")
+        self.explained_variance_ratio_ = ratios[order].astype(dtype)
+        self.n_components_ = len(order)
+        self.frame_length_, self.hop_length_ = stft.frame_length, stft.hop_length
+        self.window_ = stft.window
+        self.reference_mic_, self.channels_ = recording.reference, recording.channels
+        for name, values in (filters.per_row or {}).items():
+            setattr(self, name, values[order])
+        return order
+
+    def _transform(self, X: np.ndarray) -> np.ndarray:
+        reference = np.array([self.reference_mic_])
+
+        def separate(spectra: np.ndarray) -> np.ndarray:
+            return self._image_spectra(spectra, reference)[:, 0]
+
+        return self._filter(X, self.mean_, separate, (self.n_components_,))
+
+    def _inverse_transform(self, sources: np.ndarray) -> np.ndarray:
+        no_mean = np.zeros(self.n_components_)
+        mixed = self._filter(sources, no_mean, self.mixing_.__matmul__, self.mean_.shape)
+        mixed += self.mean_
+        return mixed
+
+    def _remove(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        channels = np.arange(X.shape[1])
+
+        def add_chosen(spectra: np.ndarray) -> np.ndarray:
+            return self._image_spectra(spectra, channels)[:, :, chosen].sum(axis=2)
+
+        share = self._filter(X, self.mean_, add_chosen, self.mean_.shape)
+        return np.subtract(X, share, out=share, casting="unsafe")
+
+    def _score(self, raw: Samples) -> float:
+        used, centred = self.channels_, raw.map(subtract, self.mean_[:, None])
+        parts = np.empty((len(raw), self.n_components_ + 1, len(used)))
+
+        def separate(spectra: np.ndarray) -> np.ndarray:
+            return self._image_spectra(spectra, used).swapaxes(1, 2)
+
+        filter_runs(centred, self._stft, separate, parts[:, :-1], self._context_frames)
+        recording = centred.to_numpy()[used].T
+        parts[:, -1] = recording - parts[:, :-1].sum(axis=1)
+        sizes = np.sqrt(np.mean(recording**2, axis=0))
+        sizes[sizes == 0] = 1
+        parts /= sizes
+        runs = np.repeat(np.arange(len(raw.run_lengths)), raw.run_lengths)
+        stacked = Samples.of(parts.reshape(len(raw), -1), labels=runs)
+        return log_likelihood(stacked, len(used), silent_stretches(raw)) - float(
+            np.log(sizes).sum()
+        )
+
+    @property
+    def _stft(self) -> STFT:
+        return STFT(self.frame_length_, self.hop_length_, self.window_)
+
+    def _filter(
+        self,
+        X: np.ndarray,
+        mean: np.ndarray,
+        change: Callable[[np.ndarray], np.ndarray],
+        shape: tuple[int, ...],
+    ) -> np.ndarray:
+        """Change the spectra of ``X - mean``, in float32 only if both `X` and the filters are."""
+        precision = "float64" if precision_of(X) == "float64" else precision_of(self.mean_)
+        raw = Samples(X.T, precision)
+        centred, out = raw.map(subtract, mean[:, None]), np.empty((len(X), *shape), precision_of(X))
+        with block_threads(X.size):
+            if raw.sum(_count_non_finite)[0]:
+                refuse_non_finite(raw)
+            return filter_runs(centred, self._stft, change, out, self._context_frames)
+
+
+def _count_non_finite(block: np.ndarray) -> tuple[np.ndarray]:
+    return (np.asarray(block.size - np.count_nonzero(np.isfinite(block))),)

@@ -1,0 +1,79 @@
+"""Docstring entries that the convolutive estimators share."""
+
+import re
+from textwrap import indent
+from typing import TypeVar
+
+from .._core import docs
+
+_ENTRIES = {
+    "frames": """\
+frame_length : int, default=None
+    The samples in a frame of the STFT. None gives the duration named above, and less if `X` or
+    its segments are too short to hold about a hundred such frames.
+hop_length : int, default=None
+    The samples between frames. None is a quarter of a frame.""",
+    "sfreq": """\
+sfreq : float, default=None
+    The sample rate in Hz, which sets the default frame. None assumes 16 kHz.""",
+    "reference_mic": """\
+reference_mic : int, default=0
+    The channel at which the sources are heard. If it is dead, the first live one is used.""",
+    "n_components": """\
+n_components : int, default=None
+    The number of sources. None means the rank of the data, which is the number of microphones
+    less any dead or duplicated ones.""",
+    "attributes": """\
+components_ : ndarray of shape (n_frequencies, n_components, n_channels)
+    The complex unmixing matrix of each bin. With ``stft = skbss.transforms.STFT(frame_length_,
+    hop_length_, window_)``, a linear method's sources are
+    ``stft.inverse(components_ @ stft.forward(X - mean_), len(X))``.
+mixing_ : ndarray of shape (n_frequencies, n_channels, n_components)
+    Each source's transfer function from the reference microphone to every microphone.
+mean_ : ndarray of shape (n_channels,)
+    The mean of each channel.
+explained_variance_ratio_ : ndarray of shape (n_components,)
+    Each source's variance in the channels, as a share of their total. Components come in its
+    falling order, unless directions are given.
+frame_length_ : int
+    The samples in a frame of the filters' STFT.
+hop_length_ : int
+    The samples between its frames.
+window_ : str
+    The name of its window.
+reference_mic_ : int
+    The channel at which the sources are heard.
+channels_ : ndarray of shape (n_used,)
+    The channels in use: all but the dead and duplicated ones.
+n_components_ : int
+    The number of sources found.
+rank_ : int
+    The number of directions in which the data stands above its rounding error.
+n_features_in_ : int
+    The number of channels.
+feature_names_in_ : ndarray of shape (n_channels,)
+    The channel names, if `X` had string column names.""",
+    "geometry": """\
+mic_positions : array-like of shape (n_channels,), (n_channels, 2) or (n_channels, 3)
+    In metres: places along a line, or ``(x, y)`` or ``(x, y, z)``.
+directions : float or array-like of shape (n_components,) or (n_components, 2)
+    Where the sources are, in degrees: from broadside for places along a line, and otherwise
+    azimuths, or pairs of azimuth and elevation. See :func:`~skbss.convolutive.steering_vectors`.
+sfreq : float
+    The sample rate in Hz.""",
+    "speed_of_sound": """\
+speed_of_sound : float, default=343.0
+    In metres a second.""",
+}
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def fill_docstring(cls: _Class) -> _Class:
+    """Fill in this family's entries, and then those that all estimators share."""
+    cls.__doc__ = re.sub(
+        r"(?m)^( *)%\((" + "|".join(_ENTRIES) + r")\)s$",
+        lambda match: indent(_ENTRIES[match[2]], match[1]),
+        cls.__doc__ or "",
+    )
+    return docs.fill_docstring(cls)
