@@ -8,15 +8,44 @@ an `Expansion`, which has:
 - ``synthesize(coefficients)``, which turns (n_coefficients, n_signals) into (n_samples,
   n_signals), for any number of signals. It is linear, and gives `X` back from its coefficients.
 
-``expand(X, name, frame_length)`` applies any of ``TRANSFORM_NAMES``: "identity", "dct" and "mdct",
-and shortly "vaidyanathan", "symmlet", "best_basis", "short_time_dct", "hybrid" and
-"cosine_packets". ``decompose(X, dictionary="cosine_packets" or (n_atoms, frame_length) array,
-method="mp" | "multichannel_mp" | "omp" | "multichannel_omp" | "bess", frame_length=...,
-tol=..., noise_level=...)`` will return an `Expansion` too, with a row for each atom in use.
+``expand(X, name, frame_length)`` applies any of ``TRANSFORM_NAMES``.
+
+``decompose(X, dictionary, method)`` approximates a recording by few atoms of a dictionary, with any
+of ``DECOMPOSITION_NAMES``. It too returns an `Expansion`, which leaves a residual.
+`matching_pursuit`, `orthogonal_matching_pursuit` and `bess` do that for an array of frames.
+
+`STFT` has complex coefficients, and an interface of its own.
 """
 
-from ._cosine import dct, identity, mdct
+from ._bess import bess
+from ._cosine import dct, identity, mdct, short_time_dct
+from ._cosine_packets import cosine_packet_dictionary, cosine_packets
+from ._decompose import DECOMPOSITION_NAMES, cut_frames, decompose
 from ._expansion import Expansion
+from ._hybrid import hybrid
 from ._lookup import TRANSFORM_NAMES, expand
+from ._pursuit import matching_pursuit, orthogonal_matching_pursuit
+from ._stft import STFT
+from ._wavelets import best_basis, wavelets
 
-__all__ = ["TRANSFORM_NAMES", "Expansion", "dct", "expand", "identity", "mdct"]
+__all__ = [
+    "DECOMPOSITION_NAMES",
+    "STFT",
+    "TRANSFORM_NAMES",
+    "Expansion",
+    "bess",
+    "best_basis",
+    "cosine_packet_dictionary",
+    "cosine_packets",
+    "cut_frames",
+    "dct",
+    "decompose",
+    "expand",
+    "hybrid",
+    "identity",
+    "matching_pursuit",
+    "mdct",
+    "orthogonal_matching_pursuit",
+    "short_time_dct",
+    "wavelets",
+]

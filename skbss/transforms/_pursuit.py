@@ -1,0 +1,197 @@
+"""Greedy decompositions. The frames of a batch step together, in one matrix product."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._coding import check_dictionary, code_in_batches
+from ._expansion import check_count
+
+_ROUNDING = 1e-13  # a correlation, for frames of peak 1
+_DEPENDENT = 1e-6  # what is left of an atom outside the span of the chosen ones
+_STEPS_PER_SAMPLE = 20
+_BATCH_SIZE = 128
+_BASIS_VALUES = 2**23
+
+
+def matching_pursuit(
+    frames: ArrayLike,
+    dictionary: ArrayLike,
+    *,
+    max_atoms: int | None = None,
+    max_error: ArrayLike = 0.0,
+) -> np.ndarray:
+    """Decompose frames by matching pursuit, with one channel or several.
+
+    Each step takes the atom that correlates most with the residual, and subtracts its share [1]_.
+    With several channels the correlations are summed in square, so that the channels have the same
+    atoms [2]_.
+
+    Parameters
+    ----------
+    frames : array-like of shape (n_frames, frame_length) or (n_frames, frame_length, n_channels)
+        The signals to decompose.
+    dictionary : array-like of shape (n_atoms, frame_length)
+        Atoms of unit norm.
+    max_atoms : int, default=None
+        The most steps for a frame. An atom may be taken more than once. None means 20 for each
+        sample of a frame.
+    max_error : float or array-like of shape (n_frames,), default=0.0
+        A frame is finished when the norm of its residual, over all channels, is at most this. It
+        also stops short of that where no atom correlates with the residual.
+
+    Returns
+    -------
+    ndarray of shape (n_frames, n_atoms) or (n_frames, n_atoms, n_channels)
+        The codes. For one channel, ``codes @ dictionary`` approximates `frames`.
+
+    References
+    ----------
+    .. [1] S. Mallat and Z. Zhang, "Matching pursuits with time-frequency dictionaries", IEEE
+       Trans. Signal Processing 41(12), 1993.
+    .. [2] R. Gribonval, "Sparse decomposition of stereo signals with matching pursuit and
+       application to blind separation of more than two sources from a stereo mixture", ICASSP,
+       2002.
+
+    Examples
+    --------
+    >>> from skbss.transforms import cosine_packet_dictionary, matching_pursuit
+    >>> dictionary = cosine_packet_dictionary(32)
+    >>> stereo = dictionary[5, :, None] * [3, -4]
+    >>> matching_pursuit([stereo], dictionary, max_atoms=1)[0, 5].round(6)
+    array([ 3., -4.])
+    """
+    atoms = check_dictionary(dictionary)
+    n_steps = _STEPS_PER_SAMPLE * atoms.shape[1] if max_atoms is None else max_atoms
+    check_count("max_atoms", n_steps, 1)
+    return code_in_batches(partial(_match, atoms, n_steps), frames, atoms, max_error, _BATCH_SIZE)
+
+
+def orthogonal_matching_pursuit(
+    frames: ArrayLike,
+    dictionary: ArrayLike,
+    *,
+    max_atoms: int | None = None,
+    max_error: ArrayLike = 0.0,
+) -> np.ndarray:
+    """Decompose frames by orthogonal matching pursuit (OMP), with one channel or several.
+
+    Atoms are chosen as in `matching_pursuit`, but each step fits all of them again by least
+    squares [1]_. So no atom recurs, and fewer reach a given error. For one channel the codes are
+    those of :func:`sklearn.linear_model.orthogonal_mp_gram`.
+
+    Parameters
+    ----------
+    frames : array-like of shape (n_frames, frame_length) or (n_frames, frame_length, n_channels)
+        The signals to decompose.
+    dictionary : array-like of shape (n_atoms, frame_length)
+        Atoms of unit norm.
+    max_atoms : int, default=None
+        The most atoms for a frame. None sets no limit.
+    max_error : float or array-like of shape (n_frames,), default=0.0
+        A frame is finished when the norm of its residual, over all channels, is at most this. It
+        also stops short of that where no atom correlates with the residual.
+
+    Returns
+    -------
+    ndarray of shape (n_frames, n_atoms) or (n_frames, n_atoms, n_channels)
+        The codes. For one channel, ``codes @ dictionary`` approximates `frames`.
+
+    References
+    ----------
+    .. [1] Y. Pati, R. Rezaiifar and P. Krishnaprasad, "Orthogonal matching pursuit: recursive
+       function approximation with applications to wavelet decomposition", Asilomar, 1993.
+
+    Examples
+    --------
+    >>> from skbss.transforms import cosine_packet_dictionary, orthogonal_matching_pursuit
+    >>> dictionary = cosine_packet_dictionary(32)
+    >>> frame = 2 * dictionary[5] - dictionary[100]
+    >>> orthogonal_matching_pursuit([frame], dictionary, max_error=1e-9)[0].nonzero()
+    (array([  5, 100]),)
+    """
+    atoms = check_dictionary(dictionary)
+    n_steps = min(atoms.shape)
+    if max_atoms is not None:
+        check_count("max_atoms", max_atoms, 1)
+        n_steps = min(n_steps, max_atoms)
+    batch_size = int(np.clip(_BASIS_VALUES // (n_steps * atoms.shape[1]), 16, _BATCH_SIZE))
+    code = partial(_match_orthogonally, atoms, n_steps)
+    return code_in_batches(code, frames, atoms, max_error, batch_size)
+
+
+def _best_atoms(atoms: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each frame's best atom, and that atom's correlation with each channel."""
+    n_frames, n_channels, length = residual.shape
+    products = (residual.reshape(-1, length) @ atoms.T).reshape(n_frames, n_channels, len(atoms))
+    best = np.einsum("fck,fck->fk", products, products).argmax(axis=1)
+    return best, products[np.arange(n_frames), :, best]
+
+
+def _unfinished(residual: np.ndarray, max_error: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("fct,fct->f", residual, residual)) > max_error
+
+
+def _match(
+    atoms: np.ndarray, n_steps: int, residual: np.ndarray, max_error: np.ndarray
+) -> np.ndarray:
+    codes = np.zeros((*residual.shape[:2], len(atoms)))
+    live = np.arange(len(residual))
+    going = _unfinished(residual, max_error)
+    for _ in range(n_steps):
+        live, residual = live[going], residual[going]
+        if not len(live):
+            break
+        best, shares = _best_atoms(atoms, residual)
+        useful = np.abs(shares).max(axis=1) > _ROUNDING
+        codes[live[useful], :, best[useful]] += shares[useful]
+        residual -= shares[:, :, None] * atoms[best, None]
+        going = useful & _unfinished(residual, max_error[live])
+    return codes
+
+
+def _match_orthogonally(
+    atoms: np.ndarray, n_steps: int, residual: np.ndarray, max_error: np.ndarray
+) -> np.ndarray:
+    """Grow a QR factorisation of each frame's atoms, and solve for the codes at the end."""
+    n_frames, n_channels, length = residual.shape
+    basis = np.empty((n_frames, n_steps, length))
+    live = np.arange(n_frames)
+    going = _unfinished(residual, max_error)
+    history = []
+    for step in range(n_steps):
+        live, residual, _ = _close_gaps(going, live, residual, basis[: len(live), :step])
+        if not len(live):
+            break
+        best, shares = _best_atoms(atoms, residual)
+        earlier, direction = basis[: len(live), :step], atoms[best]
+        overlaps = np.matvec(earlier, direction)
+        direction -= np.vecmat(overlaps, earlier)
+        norms = np.sqrt(np.vecdot(direction, direction))
+        useful = (np.abs(shares).max(axis=1) > _ROUNDING) & (norms > _DEPENDENT)
+        norms[~useful] = np.inf  # the atom then gets a code of zero
+        direction /= norms[:, None]
+        basis[: len(live), step] = direction
+        projections = np.matvec(residual, direction)
+        residual -= projections[:, :, None] * direction[:, None]
+        history.append((live.copy(), best, overlaps, norms, projections))
+        going = useful & _unfinished(residual, max_error[live])
+
+    codes = np.zeros((n_frames, n_channels, len(atoms)))
+    explained = np.zeros((n_frames, n_channels, len(history)))
+    for step, (live, best, overlaps, norms, projections) in reversed(list(enumerate(history))):
+        weights = (projections - explained[live, :, step]) / norms[:, None]
+        codes[live, :, best] += weights
+        explained[live, :, :step] += weights[:, :, None] * overlaps[:, None]
+    return codes
+
+
+def _close_gaps(keep: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
+    """Drop rows in place by moving the last ones into their places, which copies little."""
+    n_kept = np.count_nonzero(keep)
+    if n_kept < len(keep):
+        gaps, movers = np.flatnonzero(~keep[:n_kept]), n_kept + np.flatnonzero(keep[n_kept:])
+        for array in arrays:
+            array[gaps] = array[movers]
+    return [array[:n_kept] for array in arrays]
