@@ -6,6 +6,8 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.base import BaseEstimator
 
 import skbss
+from skbss._core.base import InstantaneousBSS
+from tests.adapters import make
 
 EXPORTED = [
     item
@@ -24,10 +26,13 @@ VARIANTS = [
     skbss.GEVD(statistic="nonstationary"),
     skbss.SOBI(weights="frobenius", whitening="robust"),
 ]
-ALL_ESTIMATORS = [cls() for cls in EXPORTED] + VARIANTS
+ALL_ESTIMATORS = [make(cls) for cls in EXPORTED] + VARIANTS
+_INSTANTANEOUS = [each for each in ALL_ESTIMATORS if isinstance(each, InstantaneousBSS)]
 # SUT can only whiten real data. The complex form of the contract covers it.
-ESTIMATORS = [each for each in ALL_ESTIMATORS if not isinstance(each, skbss.SUT)]
-COMPLEX_ESTIMATORS = [cls() for cls in EXPORTED if cls._accepts_complex]
+ESTIMATORS = [each for each in _INSTANTANEOUS if not isinstance(each, skbss.SUT)]
+COMPLEX_ESTIMATORS = [
+    cls() for cls in EXPORTED if issubclass(cls, InstantaneousBSS) and cls._accepts_complex
+]
 
 
 def rich_sources(n_sources=3, n_samples=6000, seed=0):

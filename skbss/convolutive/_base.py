@@ -108,15 +108,18 @@ class ConvolutiveBSS(Separator):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_channels, n_components)
-            ``images[:, reference_mic_]`` is ``transform(X)``. If a blind method finds as many
+        ndarray of shape (n_samples, n_components, n_channels)
+            ``images[..., reference_mic_]`` is ``transform(X)``. If a blind method finds as many
             sources as the rank, they add up to ``X - mean_``.
         """
         check_is_fitted(self)
         X = check_recording(self, X, reset=False)
         channels = np.arange(X.shape[1])
-        shape = X.shape[1], self.n_components_
-        return self._filter(X, self.mean_, lambda each: self._image_spectra(each, channels), shape)
+
+        def separate(spectra: np.ndarray) -> np.ndarray:
+            return self._image_spectra(spectra, channels).swapaxes(1, 2)
+
+        return self._filter(X, self.mean_, separate, (self.n_components_, len(channels)))
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         check_parameters(type(self).__name__, vars(self), _FAMILY_RULES)
@@ -179,12 +182,12 @@ class ConvolutiveBSS(Separator):
         return min(count, rank)
 
     def _choose_frames(self, recording: Recording) -> STFT:
-        """Return the STFT that the parameters ask for, adapted to the recording where they don't."""
+        """Return the STFT that the parameters ask for, or one that suits the recording."""
         length, hop = getattr(self, "frame_length", None), getattr(self, "hop_length", None)
         if length is None:
             wanted = self._frame_seconds * (getattr(self, "sfreq", None) or _USUAL_SFREQ)
             runs = recording.samples.run_lengths
-            min_frames = max(self._min_frames, 12 * recording.n_channels)
+            min_frames = self._min_frames * max(recording.n_channels, 8) // 8
             length = fitting_frame_length(runs, wanted, min_frames)
             if 4 * length < fitting_frame_length(runs.sum(keepdims=True), wanted, min_frames):
                 warn(
@@ -200,10 +203,11 @@ class ConvolutiveBSS(Separator):
         if filters.stft is not None:
             return filters
         n_taps, n_sources, n_channels = filters.unmixing.shape
-        # Only the regression on fewer outputs than channels needs many frames.
-        min_frames = 1 if n_sources == n_channels else self._min_frames
-        wanted = max(_FRAME_PER_TAP * n_taps, 1024)
-        length = fitting_frame_length(recording.samples.run_lengths, wanted, min_frames)
+        runs, wanted = recording.samples.run_lengths, max(_FRAME_PER_TAP * n_taps, 1024)
+        if n_sources == n_channels:
+            length = fitting_frame_length(runs.sum(keepdims=True), wanted, 1)
+        else:  # the regression on fewer outputs than channels needs many frames
+            length = fitting_frame_length(runs, wanted, self._min_frames)
         stride = -(-n_taps // length)
         response = fft.rfft(filters.unmixing, stride * length, axis=0)[::stride]
         return filters._replace(unmixing=response, stft=STFT(length))

@@ -55,10 +55,10 @@ feature_names_in_ : ndarray of shape (n_channels,)
     The channel names, if `X` had string column names.""",
     "geometry": """\
 mic_positions : array-like of shape (n_channels,), (n_channels, 2) or (n_channels, 3)
-    In metres: places along a line, or ``(x, y)`` or ``(x, y, z)``.
+    In metres, from any origin: ``x``, ``(x, y)`` or ``(x, y, z)`` for each channel.
 directions : float or array-like of shape (n_components,) or (n_components, 2)
-    Where the sources are, in degrees: from broadside for places along a line, and otherwise
-    azimuths, or pairs of azimuth and elevation. See :func:`~skbss.convolutive.steering_vectors`.
+    Where the sources are: azimuths in degrees, anticlockwise from +x, or pairs of azimuth and
+    elevation. Broadside to a line along x is 90. Output ``i`` belongs to direction ``i``.
 sfreq : float
     The sample rate in Hz.""",
     "speed_of_sound": """\

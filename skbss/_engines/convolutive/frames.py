@@ -10,6 +10,7 @@ from ..._core.samples import BLOCK_VALUES, Samples
 from ..._core.threads import for_each
 from ...transforms._stft import STFT
 
+_SHORT_FRAME = 4  # shorter frames are hardly filters, so these make do with a frame a channel
 _MIN_SILENCE = 16  # rows; fewer equal rows happen by chance
 
 
@@ -23,7 +24,8 @@ def fitting_frame_length(run_lengths: np.ndarray, wanted: float, min_frames: int
     while length > 1:
         usable = run_lengths[run_lengths >= length]
         n_frames = ((usable - length) // max(length // 4, 1) + 1).sum()
-        if n_frames >= min_frames and 2 * usable.sum() >= run_lengths.sum():
+        needed = min_frames if length > _SHORT_FRAME else min_frames // 12
+        if n_frames >= needed and 2 * usable.sum() >= run_lengths.sum():
             break
         length //= 2
     return length

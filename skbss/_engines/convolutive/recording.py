@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.samples import Samples, subtract
 from ..._core.whitening import Whitening
 from ...transforms._stft import STFT
-from .frames import for_each_piece, frame_starts, silent_stretches
+from .frames import fitting_frame_length, for_each_piece, frame_starts, silent_stretches
 
 
 class Recording:
@@ -74,6 +74,10 @@ class Recording:
 
     def covariance(self, stft: STFT) -> np.ndarray:
         """Return the mean of ``x x^H`` in each bin. It costs nothing after `spectra`."""
+        runs = self.samples.run_lengths
+        if stft.frame_length > runs.max():  # as for FIR filters that were fitted to short segments
+            shorter = STFT(fitting_frame_length(runs, stft.frame_length, 1))
+            return self.covariance(shorter)[(stft.frequencies() * shorter.frame_length).astype(int)]
         if _key(stft) not in self._covariances:
             self._scan(stft, self.frame_starts(stft))
         return self._covariances[_key(stft)]
