@@ -5,6 +5,7 @@ from ._bss_eval import BSSEvalResult, bss_eval
 from ._correlation import SourceMatch, match_sources, sdr_scorer, si_sdr, spearman_matrix
 from ._gain import amari_distance, study_index
 from ._information import mutual_information_reduction
+from ._sparsity import shared_atoms, sparsity_index
 
 __all__ = [
     "BSSEvalResult",
@@ -16,7 +17,9 @@ __all__ = [
     "match_sources",
     "mutual_information_reduction",
     "sdr_scorer",
+    "shared_atoms",
     "si_sdr",
+    "sparsity_index",
     "spearman_matrix",
     "study_index",
 ]

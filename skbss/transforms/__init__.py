@@ -12,7 +12,8 @@ an `Expansion`, which has:
 
 ``decompose(X, dictionary, method)`` approximates a recording by few atoms of a dictionary, with any
 of ``DECOMPOSITION_NAMES``. It too returns an `Expansion`, which leaves a residual.
-`matching_pursuit`, `orthogonal_matching_pursuit` and `bess` do that for an array of frames.
+`matching_pursuit`, `orthogonal_matching_pursuit` and `bess` do that for an array of frames,
+and `KSVD` learns a dictionary from one.
 
 `STFT` has complex coefficients, and an interface of its own.
 """
@@ -23,6 +24,7 @@ from ._cosine_packets import cosine_packet_dictionary, cosine_packets
 from ._decompose import DECOMPOSITION_NAMES, cut_frames, decompose
 from ._expansion import Expansion
 from ._hybrid import hybrid
+from ._ksvd import KSVD
 from ._lookup import TRANSFORM_NAMES, expand
 from ._pursuit import matching_pursuit, orthogonal_matching_pursuit
 from ._stft import STFT
@@ -30,6 +32,7 @@ from ._wavelets import best_basis, wavelets
 
 __all__ = [
     "DECOMPOSITION_NAMES",
+    "KSVD",
     "STFT",
     "TRANSFORM_NAMES",
     "Expansion",

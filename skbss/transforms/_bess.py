@@ -15,10 +15,10 @@ from ._coding import check_dictionary, code_in_batches
 
 _BATCH_SIZE = 16
 _SLACK = 1e-6  # above HiGHS's tolerances, for frames of unit RMS
-_LIKELY = 0.7
-_NEARLY_VIOLATED = 0.9
 # These set the speed alone.
-_SCREENING_STEPS = 100
+_LIKELY = 0.5
+_NEARLY_VIOLATED = 0.9
+_SCREENING_STEPS = 75
 _PENALTY = 15.0
 _RELAXATION = 1.8
 

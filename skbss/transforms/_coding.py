@@ -9,14 +9,14 @@ from .._core.threads import block_threads, for_each
 from ._expansion import as_finite
 
 
-def check_dictionary(dictionary: ArrayLike) -> np.ndarray:
+def check_dictionary(dictionary: ArrayLike, name: str = "dictionary") -> np.ndarray:
     """Return atoms of unit norm as the rows of a float64 matrix."""
-    atoms = as_finite(dictionary, "dictionary").astype(float, copy=False)
+    atoms = as_finite(dictionary, name).astype(float, copy=False)
     if atoms.ndim != 2:
-        raise ValueError(f"dictionary must be (n_atoms, frame_length), not {atoms.shape}.")
+        raise ValueError(f"{name} must be (n_atoms, frame_length), not {atoms.shape}.")
     if np.abs(np.einsum("kt,kt->k", atoms, atoms) - 1).max() > 1e-4:
         raise ValueError(
-            "The rows of dictionary are its atoms, and must have unit norm. Divide each by its "
+            f"The rows of {name} are its atoms, and must have unit norm. Divide each by its "
             "norm, or transpose a dictionary whose atoms are columns."
         )
     return atoms

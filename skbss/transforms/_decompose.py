@@ -10,6 +10,8 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.parameters import TOLERANCE, check_parameters, one_of
+from .._core.validation import warn
+from ..exceptions import DataWarning
 from ._bess import bess
 from ._coding import check_dictionary
 from ._cosine_packets import cosine_packet_dictionary
@@ -19,12 +21,25 @@ from ._pursuit import matching_pursuit, orthogonal_matching_pursuit
 
 _CODES_AT_ONCE = 2**23
 _PEAK_OVER_RMS = 3.0
+_ROUNDING = 1e-4
 
 
 def _jointly(
     pursuit: Callable[..., np.ndarray], frames: np.ndarray, atoms: np.ndarray, rms: np.ndarray
 ) -> np.ndarray:
-    return pursuit(frames, atoms, max_error=rms * frames[0].size ** 0.5)
+    codes = pursuit(frames, atoms, max_error=rms * frames[0].size ** 0.5)
+    residual = frames - np.moveaxis(np.tensordot(codes, atoms, (1, 0)), -1, 1)
+    if (_rms(residual) > rms + _ROUNDING * _rms(frames)).any():
+        warn(
+            "Some frames stay above the allowed error: the dictionary lacks atoms for them. "
+            "Raise tol, or use a dictionary that spans the frames, such as 'cosine_packets'.",
+            DataWarning,
+        )
+    return codes
+
+
+def _rms(frames: np.ndarray) -> np.ndarray:
+    return np.hypot.reduce(frames.reshape(len(frames), -1), axis=1) / frames[0].size ** 0.5
 
 
 def _by_channel(
@@ -109,8 +124,7 @@ def decompose(
     n_at_once = max(_CODES_AT_ONCE // (n_atoms * len(signals)), 1)
     for start in range(0, len(frames), n_at_once):
         part = frames[start : start + n_at_once]
-        rms = np.hypot.reduce(part.reshape(len(part), -1), axis=1) / part[0].size ** 0.5
-        codes = _METHODS[method](part, atoms, np.maximum(tol * rms, noise_rms))
+        codes = _METHODS[method](part, atoms, np.maximum(tol * _rms(part), noise_rms))
         frame_numbers, atom_numbers = np.nonzero(codes.any(axis=2))
         positions.append((start + frame_numbers) * n_atoms + atom_numbers)
         rows.append(codes[frame_numbers, atom_numbers])

@@ -1,6 +1,6 @@
 """Greedy decompositions. The frames of a batch step together, in one matrix product."""
 
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from ._expansion import check_count
 
 _ROUNDING = 1e-13  # a correlation, for frames of peak 1
 _DEPENDENT = 1e-6  # what is left of an atom outside the span of the chosen ones
+_NEAR_TIE = 1e-5  # of the residual's norm, well above the rounding of float32
 _STEPS_PER_SAMPLE = 20
 _BATCH_SIZE = 128
 _BASIS_VALUES = 2**23
@@ -65,7 +66,8 @@ def matching_pursuit(
     atoms = check_dictionary(dictionary)
     n_steps = _STEPS_PER_SAMPLE * atoms.shape[1] if max_atoms is None else max_atoms
     check_count("max_atoms", n_steps, 1)
-    return code_in_batches(partial(_match, atoms, n_steps), frames, atoms, max_error, _BATCH_SIZE)
+    code = partial(_match, _Selector(atoms), n_steps)
+    return code_in_batches(code, frames, atoms, max_error, _BATCH_SIZE)
 
 
 def orthogonal_matching_pursuit(
@@ -117,55 +119,73 @@ def orthogonal_matching_pursuit(
         check_count("max_atoms", max_atoms, 1)
         n_steps = min(n_steps, max_atoms)
     batch_size = int(np.clip(_BASIS_VALUES // (n_steps * atoms.shape[1]), 16, _BATCH_SIZE))
-    code = partial(_match_orthogonally, atoms, n_steps)
+    code = partial(_match_orthogonally, _Selector(atoms), n_steps)
     return code_in_batches(code, frames, atoms, max_error, batch_size)
 
 
-def _best_atoms(atoms: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each frame's best atom, and that atom's correlation with each channel."""
-    n_frames, n_channels, length = residual.shape
-    products = (residual.reshape(-1, length) @ atoms.T).reshape(n_frames, n_channels, len(atoms))
-    best = np.einsum("fck,fck->fk", products, products).argmax(axis=1)
-    return best, products[np.arange(n_frames), :, best]
+class _Selector:
+    """Finds the best atoms in float32, which is twice as fast, and settles near ties in float64."""
+
+    def __init__(self, atoms: np.ndarray) -> None:
+        self.atoms = atoms
+        self._rough_atoms = atoms.astype(np.float32)
+
+    def select(self, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each frame's best atom by index and by value, and each channel's share of it."""
+        energies = _energies(self._rough_atoms, residual.astype(np.float32))
+        frames, best = np.arange(len(residual)), energies.argmax(axis=1)
+        first = energies[frames, best]
+        energies[frames, best] = 0
+        close = np.sqrt(first) - np.sqrt(energies.max(axis=1)) <= _NEAR_TIE * _norms(residual)
+        if close.any():
+            best[close] = _energies(self.atoms, residual[close]).argmax(axis=1)
+        chosen = self.atoms[best]
+        return best, chosen, np.matvec(residual, chosen)
 
 
-def _unfinished(residual: np.ndarray, max_error: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("fct,fct->f", residual, residual)) > max_error
+def _energies(atoms: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    products = residual.reshape(-1, atoms.shape[1]) @ atoms.T
+    products *= products
+    return reduce(np.add, products.reshape(*residual.shape[:2], -1).swapaxes(0, 1))
+
+
+def _norms(residual: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("fct,fct->f", residual, residual))
 
 
 def _match(
-    atoms: np.ndarray, n_steps: int, residual: np.ndarray, max_error: np.ndarray
+    selector: _Selector, n_steps: int, residual: np.ndarray, max_error: np.ndarray
 ) -> np.ndarray:
-    codes = np.zeros((*residual.shape[:2], len(atoms)))
+    codes = np.zeros((*residual.shape[:2], len(selector.atoms)))
     live = np.arange(len(residual))
-    going = _unfinished(residual, max_error)
+    going = _norms(residual) > max_error
     for _ in range(n_steps):
         live, residual = live[going], residual[going]
         if not len(live):
             break
-        best, shares = _best_atoms(atoms, residual)
+        best, chosen, shares = selector.select(residual)
         useful = np.abs(shares).max(axis=1) > _ROUNDING
         codes[live[useful], :, best[useful]] += shares[useful]
-        residual -= shares[:, :, None] * atoms[best, None]
-        going = useful & _unfinished(residual, max_error[live])
+        residual -= shares[:, :, None] * chosen[:, None]
+        going = useful & (_norms(residual) > max_error[live])
     return codes
 
 
 def _match_orthogonally(
-    atoms: np.ndarray, n_steps: int, residual: np.ndarray, max_error: np.ndarray
+    selector: _Selector, n_steps: int, residual: np.ndarray, max_error: np.ndarray
 ) -> np.ndarray:
     """Grow a QR factorisation of each frame's atoms, and solve for the codes at the end."""
     n_frames, n_channels, length = residual.shape
     basis = np.empty((n_frames, n_steps, length))
     live = np.arange(n_frames)
-    going = _unfinished(residual, max_error)
+    going = _norms(residual) > max_error
     history = []
     for step in range(n_steps):
         live, residual, _ = _close_gaps(going, live, residual, basis[: len(live), :step])
         if not len(live):
             break
-        best, shares = _best_atoms(atoms, residual)
-        earlier, direction = basis[: len(live), :step], atoms[best]
+        best, direction, shares = selector.select(residual)
+        earlier = basis[: len(live), :step]
         overlaps = np.matvec(earlier, direction)
         direction -= np.vecmat(overlaps, earlier)
         norms = np.sqrt(np.vecdot(direction, direction))
@@ -176,9 +196,9 @@ def _match_orthogonally(
         projections = np.matvec(residual, direction)
         residual -= projections[:, :, None] * direction[:, None]
         history.append((live.copy(), best, overlaps, norms, projections))
-        going = useful & _unfinished(residual, max_error[live])
+        going = useful & (_norms(residual) > max_error[live])
 
-    codes = np.zeros((n_frames, n_channels, len(atoms)))
+    codes = np.zeros((n_frames, n_channels, len(selector.atoms)))
     explained = np.zeros((n_frames, n_channels, len(history)))
     for step, (live, best, overlaps, norms, projections) in reversed(list(enumerate(history))):
         weights = (projections - explained[live, :, step]) / norms[:, None]

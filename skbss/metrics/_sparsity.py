@@ -1,0 +1,68 @@
+"""How sparse sources are on a set of atoms, and how much they overlap."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import check_numbers, unit_columns
+
+
+def sparsity_index(coefficients: ArrayLike) -> NDArray:
+    """Return the L1 norm over the L2 norm of each signal's coefficients. Lower is sparser.
+
+    It is 1 for a single atom, and the root of their number for atoms of equal weight.
+
+    Parameters
+    ----------
+    coefficients : array-like of shape (n_coefficients, n_signals) or (n_coefficients,)
+        Such as those of an :class:`~skbss.transforms.Expansion`. They may be complex.
+
+    Returns
+    -------
+    ndarray of shape (n_signals,)
+        The index of each signal, and NaN for a silent one.
+
+    Examples
+    --------
+    >>> from skbss.metrics import sparsity_index
+    >>> sparsity_index([[0, 1], [5, 1], [0, -1], [0, 1]])
+    array([1., 2.])
+    """
+    index = np.abs(unit_columns(_check_coefficients(coefficients))).sum(axis=0)
+    return np.where(index > 0, index, np.nan)
+
+
+def shared_atoms(coefficients: ArrayLike, threshold: float = 0.0) -> int:
+    """Count the atoms that all the given sources use at once.
+
+    Parameters
+    ----------
+    coefficients : array-like of shape (n_coefficients, n_sources)
+        One row for each atom in each frame, as from :func:`~skbss.transforms.decompose` with a
+        method that takes each source alone. Pass two columns to count for one pair.
+    threshold : float, default=0.0
+        A source uses an atom if its coefficient is above this in magnitude.
+
+    Returns
+    -------
+    int
+        The number of rows in which every source is above the threshold.
+
+    Examples
+    --------
+    >>> from skbss.metrics import shared_atoms
+    >>> shared_atoms([[0, 1], [5, 1], [0, 0], [2, -1]])
+    2
+    """
+    if not threshold >= 0:
+        raise ValueError(f"threshold must be 0 or more, not {threshold!r}.")
+    return int(np.count_nonzero((np.abs(_check_coefficients(coefficients)) > threshold).all(1)))
+
+
+def _check_coefficients(coefficients: ArrayLike) -> NDArray:
+    values = check_numbers(coefficients, "coefficients")
+    if values.ndim not in (1, 2):
+        raise ValueError(
+            f"coefficients must have one column for each signal, but its shape is {values.shape}. "
+            "Put the atoms of all frames along the first axis."
+        )
+    return values.reshape(len(values), -1)
