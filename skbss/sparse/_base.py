@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import Any, ClassVar
+from copy import deepcopy
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,18 +15,26 @@ from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import refuse_non_finite, warn
 from .._core.whitening import Whitening, fit_whitening, sorted_probe
-from .._engines.sparse.histogram import histogram_directions
+from .._engines.sparse.directions import (
+    basis_points,
+    find_directions,
+    holds_more_than_noise,
+    pursuit_points,
+    unit,
+)
 from .._engines.sparse.pieces import Pieces, Span
 from .._engines.sparse.score import count_cells, log_likelihood
 from ..exceptions import IdentifiabilityWarning
-from ..transforms import TRANSFORM_NAMES, Expansion, expand, mdct
+from ..transforms import DECOMPOSITION_NAMES, TRANSFORM_NAMES, Expansion, decompose, expand, mdct
 
 _MAX_SPREAD = 100  # of the principal deviations; beyond it, the channels' units mean nothing
-_FLAT = 0.05  # white directions that reach no further out of a subspace lie in it
+_FLAT = 0.02  # white directions that reach no further out of a subspace lie in it
 _EXCERPT_ROWS = 2**18
 _FRAME_LENGTHS = 2 ** np.arange(6, 15)
 _ORTHONORMAL = ("identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis")
-_DECOMPOSITIONS = ("mp", "multichannel_mp", "omp", "multichannel_omp", "bess")
+_MAX_RANK = 64
+_NEGLIGIBLE = 0.01  # of the variance
+_FAINT = 0.03  # in deviations: frames below it are not worth a pursuit
 
 # `fit` has to separate the recording to scale the sources, and leaves them here on request.
 _fitted_sources: ContextVar[list[np.ndarray] | None] = ContextVar("sources", default=None)
@@ -94,7 +103,7 @@ class SparseBSS(Separator):
             Rule("an integer of at least 2", lambda value: COUNT.accepts(value) and value >= 2),
             NONE,
         ),
-        "decomposition": either(one_of(*_DECOMPOSITIONS), NONE),
+        "decomposition": either(one_of(*DECOMPOSITION_NAMES), NONE),
         "direction_finder": either(
             one_of("auto", "votes", "histogram", "demix"),
             Rule("a finite array of shape (n_channels, n_components)", _is_matrix),
@@ -149,7 +158,18 @@ class SparseBSS(Separator):
         return int(lengths[np.argmin(costs)])
 
     def _expand(self, piece: np.ndarray) -> Expansion:
-        return expand(piece, self.transformation, self.frame_length_)
+        if isinstance(self.transformation, str):
+            return expand(piece, self.transformation, self.frame_length_)
+        is_plain = self.decomposition in ("mp", "multichannel_mp")
+        method = "multichannel_mp" if is_plain else "multichannel_omp"
+        atoms = decompose(piece, _atoms_of(self.transformation), method, noise_level=_FAINT)
+        return _with_remainder(piece, atoms, self.frame_length_)
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        if hasattr(self.transformation, "components_"):
+            twin.transformation = deepcopy(self.transformation)
+        return twin
 
     def fit_transform(self, X: ArrayLike, y: Any = None, **metadata: Any) -> np.ndarray:
         """Fit, and return the sources of `X`, without separating it a second time.
@@ -181,21 +201,26 @@ class SparseBSS(Separator):
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
         whitening = fit_whitening(raw, probe)
-        self._refuse_one_direction(whitening)
+        self._check_rank(whitening)
         warn_of_glitches(raw, probe)
         self._mean, self._whitening = whitening.mean, whitening.matrix
         self._log_volume = float(np.log(np.linalg.norm(whitening.inverse, axis=0)).sum())
         white = Pieces(self._centred(raw).project(self._whitening))
         self.frame_length_ = int(self.frame_length or self._choose_frame_length(white))
 
-        directions = self._find_directions(white)
+        directions = self._find_directions(white, whitening)
         self._to_working, to_channels = _working_coordinates(whitening, directions)
-        directions = _unit(self._to_working @ whitening.inverse @ directions)
-        self._directions = _unit(self._learn(self._pieces(raw), directions))
+        directions = unit(self._to_working @ whitening.inverse @ directions)
+        self._directions = unit(self._learn(self._pieces(raw), directions))
         self._store(raw, whitening, to_channels, dtype)
         self._describe(to_channels)
 
-    def _refuse_one_direction(self, whitening: Whitening) -> None:
+    def _check_rank(self, whitening: Whitening) -> None:
+        if len(whitening.matrix) > _MAX_RANK:
+            raise ValueError(
+                f"{type(self).__name__} is limited to {_MAX_RANK} independent channels, and X has "
+                f"{len(whitening.matrix)}. With so many, use Picard or SOBI."
+            )
         if len(whitening.matrix) < 2:
             cause = (
                 "X has only 1 feature(s)"
@@ -207,11 +232,40 @@ class SparseBSS(Separator):
                 f"channels that differ, but {cause}."
             )
 
-    def _find_directions(self, white: Pieces) -> np.ndarray:
-        points = [self._expand(piece).coefficients for piece in white.excerpt(_EXCERPT_ROWS)]
-        directions = histogram_directions(np.concatenate(points), self.n_components)
-        if not directions.size:
-            warn("No directions.", IdentifiabilityWarning)
+    def _find_directions(self, white: Pieces, whitening: Whitening) -> np.ndarray:
+        """Return the directions in white coordinates, and warn if they are doubtful."""
+        finder = self.direction_finder
+        if isinstance(finder, np.ndarray):
+            return self._given_directions(finder, whitening)
+        is_named = isinstance(self.transformation, str)
+        points = basis_points(lambda piece: self._expand(piece).coefficients)
+        if self.decomposition is not None:
+            dictionary = "cosine_packets" if is_named else _atoms_of(self.transformation)
+            points = pursuit_points(dictionary, self.decomposition)
+        if finder == "auto" and (
+            self.decomposition or (is_named and self.transformation == "identity")
+        ):
+            finder = "histogram"
+        directions, doubt = find_directions(white, finder, self.n_components, points)
+        if doubt is None and self.n_components is None:
+            doubt = _unexplained(white, whitening, directions)
+        if doubt is not None:
+            warn(f"{type(self).__name__} {doubt}", IdentifiabilityWarning)
+        return directions
+
+    def _given_directions(self, mixing: np.ndarray, whitening: Whitening) -> np.ndarray:
+        shape = len(whitening.mean), self.n_components or mixing.shape[1]
+        if mixing.shape != shape:
+            raise ValueError(
+                f"direction_finder must have shape (n_channels, n_components) = {shape}, "
+                f"not {mixing.shape}."
+            )
+        directions = whitening.matrix @ mixing
+        if not directions.any(axis=0).all():
+            raise ValueError("direction_finder has a column that is zero in every live channel.")
+        directions = unit(directions)
+        if np.triu(np.abs(directions.T @ directions), 1).max() > 1 - 1e-12:
+            raise ValueError("direction_finder has two columns with the same direction.")
         return directions
 
     def _store(
@@ -280,7 +334,7 @@ class SparseBSS(Separator):
         return cleaned
 
     def _score(self, raw: Samples) -> float:
-        directions = _unit(self._whitening @ self.mixing_)
+        directions = unit(self._whitening @ self.mixing_)
         is_basis = isinstance(self.transformation, str) and self.transformation in _ORTHONORMAL
         basis = self.transformation if is_basis else "mdct"
 
@@ -300,16 +354,41 @@ class SparseBSS(Separator):
         return sources[:, self._order] * self._gains
 
 
-def _unit(columns: np.ndarray) -> np.ndarray:
-    return columns / np.linalg.norm(columns, axis=0)
+def _with_remainder(piece: np.ndarray, atoms: Expansion, frame_length: int) -> Expansion:
+    """Make a decomposition exact, with the MDCT of what it leaves."""
+    rest, n_atoms = mdct(piece - atoms.synthesize(), frame_length), len(atoms.coefficients)
+
+    def synthesis(weights: np.ndarray) -> np.ndarray:
+        return (atoms.synthesize(weights.T[:n_atoms]) + rest.synthesize(weights.T[n_atoms:])).T
+
+    return Expansion(np.concatenate([atoms.coefficients, rest.coefficients]), synthesis)
+
+
+def _span_and_rest(directions: np.ndarray) -> list[np.ndarray]:
+    """Return orthonormal columns for the subspace that white `directions` lie in, and the rest."""
+    axes, reach, _ = np.linalg.svd(directions)
+    return np.split(axes, [np.count_nonzero(reach > _FLAT * (len(axes) > 2))], axis=1)
+
+
+def _unexplained(white: Pieces, whitening: Whitening, directions: np.ndarray) -> str | None:
+    """Say so if more than noise lies outside the span of the directions."""
+    span, rest = _span_and_rest(directions)
+    inside = np.linalg.qr(whitening.inverse @ span).Q.T @ whitening.inverse
+    share = 1 - np.vdot(inside, inside) / whitening.total_variance
+    if share < _NEGLIGIBLE or not holds_more_than_noise(white, rest):
+        return None
+    return (
+        f"finds {directions.shape[1]} source(s), which leave {share:.0%} of the variance, and that "
+        "is not white noise. Sources that never stand alone are missed: set n_components, or use "
+        "EFICA or SOBI if they are no more than the channels."
+    )
 
 
 def _working_coordinates(
     whitening: Whitening, directions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the matrices from the channels to the span of white `directions`, and back."""
-    span, reach, _ = np.linalg.svd(directions, full_matrices=False)
-    span = span[:, reach > _FLAT] if len(span) > 2 else span
+    span, _ = _span_and_rest(directions)
     axes, deviations, _ = np.linalg.svd(whitening.inverse @ span, full_matrices=False)
     if deviations[0] > _MAX_SPREAD * deviations[-1]:
         return span.T @ whitening.matrix, whitening.inverse @ span

@@ -1,0 +1,173 @@
+"""What the direction finders share: their coordinates, the count, and doubts about the result."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...transforms import decompose, mdct
+from .demix import demix
+from .histogram import above_noise, histogram_peaks, noise_level
+from .pieces import Pieces
+from .votes import Votes, elect, evidence, piece_votes, pool, refine
+
+MAX_SOURCES = 64
+_EXCERPT_ROWS, _PURSUIT_ROWS = 2**20, 2**16
+_SPARSE = 0.25  # the least `_sparsity` of something that is more than noise
+_MAX_QUADRATURE = 0.15  # chance gives about 0.09
+_POINT_SPREAD = 0.06  # a lone coefficient has no spread of its own
+
+
+class Finding(NamedTuple):
+    """Directions as unit columns, and why they may be wrong."""
+
+    directions: np.ndarray
+    doubt: str | None = None
+
+
+Points = Callable[[Pieces, np.ndarray], np.ndarray]
+"""Makes coefficients for a histogram, given the recording and directions that it may hold."""
+
+
+def find_directions(white: Pieces, finder: str, count: int | None, points: Points) -> Finding:
+    """Find `count` directions in white data, or as many as it shows.
+
+    The votes are always taken, because they tell whether the model holds. `finder` is "votes",
+    "histogram", "demix", or "auto" for the votes if they show anything and else the histogram.
+    """
+    gains = _quieten_noise(white)
+    pieces = Pieces(white.samples.project(np.diag(gains)))
+    votes = pool([part for parts in pieces.each(lambda x, _: piece_votes(x)) for part in parts])
+    clusters, support = elect(votes, count or 0, max(count or 0, MAX_SOURCES))
+    n_elected = np.count_nonzero(support >= 1)
+    elected = refine(votes, clusters[:, :n_elected]) if n_elected else clusters[:, :0]
+
+    n_shown = n_elected
+    if finder == "demix":
+        candidates, support = demix(pieces.excerpt(_EXCERPT_ROWS))
+    elif finder == "histogram" or (finder == "auto" and not n_elected):
+        coefficients = points(pieces, elected)
+        candidates, support = histogram_peaks(coefficients)
+        if not n_elected:
+            support = np.minimum(support, _contrasts(coefficients, candidates))
+            order = np.argsort(-support, kind="stable")
+            candidates, n_shown = candidates[:, order], np.count_nonzero(support >= 1)
+    else:
+        candidates = np.column_stack([elected, clusters[:, n_elected:]])
+    n_found = count or (min(np.count_nonzero(support >= 1), MAX_SOURCES) if n_shown else 0)
+    directions = _fill(candidates[:, :n_found], n_found or len(gains))
+
+    doubt = _misfit(votes, elected) or _miscount(n_found, n_shown, count is not None, finder)
+    return Finding(unit(directions / gains[:, None]), doubt)
+
+
+def basis_points(expand: Callable[[np.ndarray], np.ndarray]) -> Points:
+    """Take the coefficients of a transform that stand above the noise."""
+    return lambda pieces, _: above_noise(
+        np.concatenate([expand(piece) for piece in pieces.excerpt(_EXCERPT_ROWS)])
+    )
+
+
+def pursuit_points(dictionary: np.ndarray | str, method: str) -> Points:
+    """Take the atoms that a decomposition uses in every channel."""
+
+    def points(pieces: Pieces, expected: np.ndarray) -> np.ndarray:
+        excerpt = pieces.excerpt(_PURSUIT_ROWS, _PURSUIT_ROWS // 8)
+        noise = noise_level(np.concatenate([mdct(piece).coefficients for piece in excerpt]))
+        # A source that is faint in one channel would share no atoms, so turn it off the axes.
+        turn = _away_from_axes(expected)
+        parts = [
+            decompose(piece @ turn.T, dictionary, method, noise_level=max(noise, 0.05)).coefficients
+            for piece in excerpt
+        ]
+        coefficients = np.concatenate(parts)
+        return coefficients[coefficients.all(axis=1)] @ turn
+
+    return points
+
+
+def unit(columns: np.ndarray) -> np.ndarray:
+    """Scale each column to length one."""
+    return columns / np.linalg.norm(columns, axis=0)
+
+
+def holds_more_than_noise(white: Pieces, axes: np.ndarray) -> bool:
+    """Tell whether white data is sparse along any of the unit columns `axes`."""
+    return bool((_sparsity(white, axes) > _SPARSE).any())
+
+
+def _sparsity(white: Pieces, axes: np.ndarray) -> np.ndarray:
+    """Return, for each axis, 0 if it holds white noise and up to 1 if it is sparse."""
+    parts = [mdct(piece @ axes).coefficients for piece in white.excerpt(2**16, 2**13)]
+    sizes = np.abs(np.concatenate(parts))
+    return 1 - np.pi / 2 * sizes.mean(axis=0) ** 2 / np.maximum((sizes**2).mean(axis=0), 1e-30)
+
+
+def _quieten_noise(white: Pieces) -> np.ndarray:
+    """Return gains that undo the whitening's boost of principal axes that hold only noise."""
+    n_axes = white.n_channels
+    if n_axes == 2:
+        return np.ones(2)
+    powers = np.clip(_sparsity(white, np.eye(n_axes)) / _SPARSE, 0.1 / n_axes, 1)
+    return np.sqrt(powers / powers.max()) if powers.max() == 1 else np.ones(n_axes)
+
+
+def _contrasts(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Return the `evidence` for each direction among single coefficients."""
+    spreads = np.full(len(points), _POINT_SPREAD, np.float32)
+    votes = Votes(unit(points.T).T.astype(np.float32), spreads, spreads)
+    return np.array([evidence(votes, direction, len(points)) for direction in directions.T])
+
+
+def _away_from_axes(directions: np.ndarray) -> np.ndarray:
+    size = len(directions)
+    turns = np.linalg.qr(np.random.default_rng(0).standard_normal((200, size, size))).Q
+    return turns[np.abs(turns @ directions).min(axis=(1, 2), initial=1).argmax()]
+
+
+def _fill(directions: np.ndarray, count: int) -> np.ndarray:
+    """Add the directions that are furthest from the others, until there are `count`."""
+    size = len(directions)
+    if directions.shape[1] >= count:
+        return directions
+    scattered = unit(np.random.default_rng(0).standard_normal((size, 16 * count)))
+    spares = np.column_stack([np.eye(size), scattered])
+    while directions.shape[1] < count:
+        nearness = np.abs(directions.T @ spares).max(axis=0, initial=0)
+        directions = np.column_stack([directions, spares[:, nearness.argmin()]])
+    return directions
+
+
+def _misfit(votes: Votes, elected: np.ndarray) -> str | None:
+    """Say so if the votes are not those of sources that reach all channels at once."""
+    agreeing = votes.take(votes.offsets(elected).min(axis=0, initial=np.inf) < 1)
+    if not len(agreeing.spreads):
+        return None
+    if np.average(agreeing.quadrature, weights=agreeing.worth) < _MAX_QUADRATURE:
+        return None
+    return (
+        "takes each source to reach all channels at once, but the channels differ in phase, as "
+        "with spaced microphones or reverberation. The count and the sources may be wrong. "
+        "AuxIVA and FastMNMF can separate such mixtures, the latter even more sources than "
+        "channels."
+    )
+
+
+def _miscount(n_found: int, n_shown: int, is_given: bool, finder: str) -> str | None:
+    if not n_shown:
+        return (
+            "finds no direction that a sparse source fills alone, so the components are arbitrary "
+            "mixtures. For sources that are not sparse, and no more than the channels, EFICA can "
+            "separate non-Gaussian ones and SOBI coloured ones. In a room, use AuxIVA or FastMNMF."
+        )
+    if is_given and n_found > n_shown:
+        return (
+            f"finds clear directions for only {n_shown} of the {n_found} sources asked for, so the "
+            "others may be mixtures or parts of a source. Leave n_components at None."
+        )
+    if not is_given and n_found != n_shown:
+        return (
+            f"counts {n_found} sources with the {finder!r} finder, but the votes of the "
+            f"spectrogram show {n_shown}. Set n_components, or direction_finder='votes'."
+        )
+    return None
