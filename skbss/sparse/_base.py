@@ -22,6 +22,7 @@ from .._engines.sparse.directions import (
     pursuit_points,
     unit,
 )
+from .._engines.sparse.expansions import real_stft, with_remainder
 from .._engines.sparse.pieces import Pieces, Span
 from .._engines.sparse.score import count_cells, log_likelihood
 from ..exceptions import IdentifiabilityWarning
@@ -92,7 +93,7 @@ class SparseBSS(Separator):
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         "transformation": either(
-            one_of(*TRANSFORM_NAMES),
+            one_of("stft", *TRANSFORM_NAMES),
             Rule(
                 "a dictionary: a fitted KSVD (in a parameter grid, its components_), or a finite "
                 "array of shape (n_atoms, frame_length)",
@@ -121,7 +122,7 @@ class SparseBSS(Separator):
         self,
         n_components: int | None = None,
         *,
-        transformation: Any = "mdct",
+        transformation: Any = "stft",
         frame_length: int | None = None,
         decomposition: str | None = None,
         direction_finder: Any = "auto",
@@ -159,11 +160,13 @@ class SparseBSS(Separator):
 
     def _expand(self, piece: np.ndarray) -> Expansion:
         if isinstance(self.transformation, str):
+            if self.transformation == "stft":
+                return real_stft(piece, self.frame_length_)
             return expand(piece, self.transformation, self.frame_length_)
         is_plain = self.decomposition in ("mp", "multichannel_mp")
         method = "multichannel_mp" if is_plain else "multichannel_omp"
         atoms = decompose(piece, _atoms_of(self.transformation), method, noise_level=_FAINT)
-        return _with_remainder(piece, atoms, self.frame_length_)
+        return with_remainder(piece, atoms, self.frame_length_)
 
     def __sklearn_clone__(self) -> Self:
         twin: Self = super().__sklearn_clone__()
@@ -352,16 +355,6 @@ class SparseBSS(Separator):
 
     def _as_components(self, sources: np.ndarray) -> np.ndarray:
         return sources[:, self._order] * self._gains
-
-
-def _with_remainder(piece: np.ndarray, atoms: Expansion, frame_length: int) -> Expansion:
-    """Make a decomposition exact, with the MDCT of what it leaves."""
-    rest, n_atoms = mdct(piece - atoms.synthesize(), frame_length), len(atoms.coefficients)
-
-    def synthesis(weights: np.ndarray) -> np.ndarray:
-        return (atoms.synthesize(weights.T[:n_atoms]) + rest.synthesize(weights.T[n_atoms:])).T
-
-    return Expansion(np.concatenate([atoms.coefficients, rest.coefficients]), synthesis)
 
 
 def _span_and_rest(directions: np.ndarray) -> list[np.ndarray]:

@@ -4,27 +4,31 @@ from .._core.docs import _ENTRIES, fill_docstring
 
 __all__ = ["fill_docstring"]
 
+_TRANSFORMATION = """\
+transformation : str, KSVD or ndarray of shape (n_atoms, atom_length), default="{}"
+    Where the sources are sparse: "stft" (Hann windows a quarter apart, real and imaginary parts
+    taken separately), one of ``skbss.transforms.TRANSFORM_NAMES``, or a dictionary of unit-norm
+    atoms, whose remainder is separated in the MDCT. A fitted :class:`~skbss.KSVD` stays fitted
+    when this estimator is cloned; in a parameter grid, give its ``components_``."""
+
 _ENTRIES |= {
     "sparse_n_components": """\
 n_components : int, default=None
     The number of sources, which may exceed the channels. None estimates it.""",
-    "sparse_transformation": """\
-transformation : str, KSVD or ndarray of shape (n_atoms, frame_length), default="mdct"
-    Where the sources are sparse: one of :data:`skbss.transforms.TRANSFORM_NAMES`, or a
-    dictionary. A fitted :class:`~skbss.KSVD` stays fitted when this estimator is cloned; in a
-    parameter grid, give its ``components_``. What the atoms leave is separated in the MDCT.""",
+    "sparse_transformation": _TRANSFORMATION.format("mdct"),
+    "sparse_stft_transformation": _TRANSFORMATION.format("stft"),
     "sparse_frame_length": """\
 frame_length : int, default=None
     The length of the window. None chooses the power of two at which the mixture is sparsest.""",
     "sparse_decomposition": """\
 decomposition : {"mp", "multichannel_mp", "omp", "multichannel_omp", "bess"}, default=None
-    The pursuit whose coefficients give the directions, on the dictionary, or on cosine packets
-    if `transformation` is none. Only atoms that all the channels share count. Sources are
-    separated on a dictionary by the multichannel form, OMP unless MP is named.""",
+    A pursuit to fill the histogram of directions from: on the dictionary, or on cosine packets
+    if `transformation` is a name. Only atoms that all the channels share count. Sources are
+    separated on a dictionary by the multichannel form, of OMP unless MP is named.""",
     "sparse_direction_finder": """\
 direction_finder : {"auto", "votes", "histogram", "demix"} or ndarray, default="auto"
-    How the directions are found and counted; see :ref:`finding_directions`. "auto" is
-    "histogram" with a `decomposition` or the "identity" transformation, and otherwise "votes".
+    How the directions are found and counted; see :ref:`finding_directions`. "auto" is "histogram"
+    with a `decomposition`, the "identity" transformation or no votes, and otherwise "votes".
     An array of shape (n_channels, n_components) gives the directions, and their order.""",
     "sparse_attributes": """\
 mixing_ : ndarray of shape (n_channels, n_components)
@@ -43,7 +47,7 @@ rank_ : int
 frame_length_ : int
     The length of the window in use.
 n_features_in_ : int
-    The number of channels.
+    The number of channels. Fewer than 2 or more than 64 independent ones are refused.
 feature_names_in_ : ndarray of shape (n_channels,)
     The channel names, if `X` had string column names.""",
 }

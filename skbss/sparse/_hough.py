@@ -20,7 +20,7 @@ class HoughBSS(SparseBSS):
     Parameters
     ----------
     %(sparse_n_components)s
-    %(sparse_transformation)s
+    %(sparse_stft_transformation)s
     %(sparse_frame_length)s
     %(sparse_decomposition)s
     %(sparse_direction_finder)s
@@ -38,9 +38,11 @@ class HoughBSS(SparseBSS):
     By default a vote is as sharp as its neighbourhood in time and frequency is sure of it.
     ``direction_finder="histogram"`` is the plain histogram of [1]_, weighted by length.
 
-    ``decomposition="bess"`` is the pipeline for noise of [2]_: each channel is decomposed on cosine
-    packets within an error bound, the atoms that all channels share give the directions, and
-    sources are assigned in the MDCT. The paper gives no bound; here it follows the noise level.
+    ``HoughBSS(transformation="mdct", decomposition="bess")`` is the pipeline for noise of [2]_:
+    each channel is decomposed on cosine packets within an error bound, the atoms that all channels
+    share give the directions, and sources are assigned in the MDCT. The paper gives no bound; here
+    it follows the noise level. The channels are first rotated so that no source is faint in any,
+    since it would share no atoms.
 
     References
     ----------

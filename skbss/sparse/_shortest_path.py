@@ -24,7 +24,7 @@ class ShortestPathBSS(SparseBSS):
     Parameters
     ----------
     %(sparse_n_components)s
-    %(sparse_transformation)s
+    %(sparse_stft_transformation)s
     %(sparse_frame_length)s
     %(sparse_decomposition)s
     %(sparse_direction_finder)s
