@@ -14,3 +14,9 @@ def pytest_runtest_call():
         return (yield)
     except MissingRecordings as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(autouse=True)
+def allow_array_api_dispatch(monkeypatch):
+    # scikit-learn asks for this. SciPy has read it already, and stays as users have it.
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")

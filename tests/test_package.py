@@ -7,7 +7,7 @@ from tests.helpers import EXPORTED
 
 def test_import_loads_no_extra_beyond_scikit_learn():
     code = (
-        "import sys, sklearn.base; before = set(sys.modules); import skbss;"
+        "import sys, sklearn.decomposition; before = set(sys.modules); import skbss;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
     )
     loaded = subprocess.run(

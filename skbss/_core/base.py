@@ -2,18 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from ..exceptions import DataWarning, IdentifiabilityWarning
+from .backends import Array, namespace, to_numpy
+from .dimension import count_above_noise, count_for_share
 from .glitches import warn_of_glitches
+from .parameters import COUNT, NONE, SHARE, Rule, either, one_of
 from .samples import Samples, subtract
 from .score import log_likelihood
 from .separator import Separator, precision_of
 from .threads import block_threads
-from .validation import refuse_non_finite, warn
+from .validation import refuse_non_finite, samples_class, warn
 from .whitening import White, Whitening, fit_whitening, sorted_probe
+
+_LEAST_WARM_SPAN = 0.02  # a start with a smaller singular value is worse than none
 
 
 class Ambiguity(NamedTuple):
@@ -42,7 +48,12 @@ class Solution(NamedTuple):
 class InstantaneousBSS(Separator):
     """Validation, whitening, order, sign and scale. A subclass adds parameters and `_solve`."""
 
-    n_components: int | None
+    n_components: int | float | str | None
+    _family_rules: ClassVar[Mapping[str, Rule]] = {
+        "n_components": either(COUNT, SHARE, one_of("mle"), NONE)
+    }
+    _numpy_only = False
+    _sums_only = _transforms_chunks = True
 
     @abstractmethod
     def _solve(self, white: White) -> Solution:
@@ -52,31 +63,56 @@ class InstantaneousBSS(Separator):
         probe = sorted_probe(raw)
         whitening = self._whiten(raw, probe)
         warn_of_glitches(raw, probe)
-        count = self._count_components(len(whitening.matrix))
+        count = self._count_components(whitening, len(raw))
         self._refuse_too_many(count, raw.is_complex)
         exact = whitening.apply(raw, count)
-        solution = self._solve(White(exact.stored("float32"), exact, whitening.inverse[:, :count]))
+        patterns = whitening.inverse[:, :count]
+        white = White(exact.cached("float32"), exact, patterns, self._warm_start(patterns))
+        solution = self._solve(white)
         self._report(solution, self._store(solution, whitening, len(raw), dtype))
 
-    def _transform(self, X: np.ndarray) -> np.ndarray:
-        return _evaluate(X, self._centred(self._view(X)).project(self.components_))
+    def _transform(self, X: Array) -> Array:
+        return _evaluate(X, self._centred(self._view(X)).project(to_numpy(self.components_)))
 
-    def _inverse_transform(self, sources: np.ndarray) -> np.ndarray:
-        mixed = self._view(sources).project(self.mixing_)
-        return _evaluate(sources, mixed.map(subtract, -self.mean_[:, None]))
+    def _inverse_transform(self, sources: Array) -> Array:
+        mean, _, mixing = self._model()
+        return _evaluate(sources, self._view(sources).project(mixing).map(subtract, -mean))
 
-    def _remove(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        share = self.mean_[:, None], self.components_[chosen], self.mixing_[:, chosen]
-        return _evaluate(X, self._view(X).map(_without, *share))
+    def _remove(self, X: Array, chosen: np.ndarray) -> Array:
+        mean, unmixing, mixing = self._model()
+        return _evaluate(X, self._view(X).map(_without, mean, unmixing[chosen], mixing[:, chosen]))
 
     def _score(self, raw: Samples) -> float:
-        n_discarded = self.rank_ - self.n_components_
-        return log_likelihood(self._centred(raw), self.components_, self.mixing_, n_discarded)
+        _, unmixing, mixing = self._model()
+        return log_likelihood(self._centred(raw), unmixing, mixing, self.rank_ - self.n_components_)
+
+    def _model(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the mean as a column, the unmixing and the mixing, on the host."""
+        return to_numpy(self.mean_)[:, None], to_numpy(self.components_), to_numpy(self.mixing_)
+
+    def _earlier_components(self) -> np.ndarray | None:
+        """Return the components whose places and signs this fit is to keep."""
+        return to_numpy(self.components_) if self._starts_warm() else None
+
+    def _warm_start(self, patterns: np.ndarray) -> np.ndarray | None:
+        """Express the earlier components in white coordinates, if they still span them."""
+        if not self._starts_warm() or self.n_components_ != patterns.shape[1]:
+            return None
+        start = to_numpy(self.components_) @ patterns
+        if np.iscomplexobj(start) != np.iscomplexobj(patterns):
+            return None
+        start /= np.maximum(np.linalg.norm(start, axis=1, keepdims=True), 1e-300)
+        return start if np.linalg.svd(start, compute_uv=False)[-1] > _LEAST_WARM_SPAN else None
 
     def _whiten(self, raw: Samples, probe: np.ndarray) -> Whitening:
         return fit_whitening(raw, probe)
 
-    def _count_components(self, rank: int) -> int:
+    def _count_components(self, whitening: Whitening, n_samples: int) -> int:
+        rank = len(whitening.matrix)
+        if isinstance(self.n_components, str):
+            return count_above_noise(whitening.variances, n_samples)
+        if self.n_components is not None and self.n_components < 1:
+            return count_for_share(whitening.variances, float(self.n_components))
         count = rank if self.n_components is None else int(self.n_components)
         if count > rank:
             warn(f"n_components={count} is above the rank of X. Using {rank}.", DataWarning)
@@ -105,6 +141,8 @@ class InstantaneousBSS(Separator):
         ratios = np.vecdot(mixing.T, mixing.T).real / whitening.total_variance
         order = np.argsort(-ratios, kind="stable")
         signs = np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(count)])
+        if (earlier := self._earlier_components()) is not None:
+            _follow(earlier, mixing, order, signs)
         components = (signs[:, None] * unmixing @ whitening.matrix[:count])[order]
         if np.abs(components).max() > float(np.finfo(dtype).max):
             raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
@@ -129,23 +167,40 @@ class InstantaneousBSS(Separator):
         if hasattr(self, "max_iter"):
             self._store_convergence(solution.n_iter, solution.converged)
 
-    def _view(self, X: np.ndarray) -> Samples:
+    def _view(self, X: Array) -> Samples:
         """Work in float32 only if both `X` and the fitted matrices are."""
-        return Samples(X.T, "float64" if precision_of(X) == "float64" else precision_of(self.mean_))
+        precision = "float64" if precision_of(X) == "float64" else precision_of(self.mean_)
+        return samples_class(X)(X.T, precision)
 
     def _centred(self, raw: Samples) -> Samples:
-        return raw.map(subtract, self.mean_[:, None])
+        return raw.map(subtract, to_numpy(self.mean_)[:, None])
 
 
-def _without(block: np.ndarray, mean: np.ndarray, unmixing: np.ndarray, mixing: np.ndarray) -> Any:
+def _follow(earlier: np.ndarray, mixing: np.ndarray, order: np.ndarray, signs: np.ndarray) -> None:
+    """Change `order` and `signs` so that each source follows the earlier output most like it."""
+    gains = earlier @ mixing
+    gains /= np.maximum(np.linalg.norm(gains, axis=1, keepdims=True), 1e-300)
+    outputs, sources = linear_sum_assignment(np.abs(gains), maximize=True)
+    order[:] = np.concatenate([sources, order[~np.isin(order, sources)]])
+    matched = gains[outputs, sources] if np.iscomplexobj(signs) else gains[outputs, sources].real
+    signs[sources] = np.sign(matched) + (matched == 0)
+
+
+def _without(block: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:
     return block - mixing @ (unmixing @ (block - mean))
 
 
-def _evaluate(X: np.ndarray, result: Samples) -> np.ndarray:
-    """Compute a lazy function of `X`, as (n_samples, n_columns) in the dtype due."""
-    with block_threads(X.size), np.errstate(invalid="ignore"):
-        stored = result.stored(precision_of(X))
-        # NaN and infinity in the input reach the output, where they are quicker to find.
-        if not np.isfinite(stored.values).all():
-            refuse_non_finite(Samples.of(X))
-    return stored.values.T
+def _evaluate(X: Array, result: Samples) -> Array:
+    """Compute a function of `X`, as (n_samples, n_columns) in the dtype due. Dask's stays lazy."""
+    with block_threads(X.shape[0] * X.shape[1]):
+        return result.evaluated(precision_of(X), _stored_if_finite).T
+
+
+def _stored_if_finite(result: Samples, precision: str) -> Samples:
+    with np.errstate(invalid="ignore"):
+        stored = result.stored(precision)
+    # NaN and infinity in the input reach the output, where they are quicker to find.
+    xp = namespace(stored.values)
+    if not xp.all(xp.isfinite(stored.values)):
+        refuse_non_finite(Samples(result.values)._with(first_row=result.first_row))
+    return stored

@@ -5,22 +5,26 @@ from textwrap import indent
 from typing import TypeVar
 
 _CONVERGENCE = """\
-convergence_ : ndarray of shape (n_steps,)
+convergence_ : list of float
     The change that each step made, on a subset of the samples or on all."""
 _ENTRIES = {
     "n_components": """\
-n_components : int, default=None
+n_components : int, float or "mle", default=None
     The number of sources. None means the rank of the data. Fewer than the rank are sought in
-    the leading principal subspace.""",
+    the leading principal subspace: a fraction keeps that share of the variance, and "mle" keeps
+    what stands above noise of equal variance in all channels.""",
     "max_iter": """\
 max_iter : int, default=1000
     The most iterations over all the samples.""",
     "random_state": """\
 random_state : int, Generator or RandomState, default=None
     Chooses the starting point. None gives the same one on every run.""",
+    "warm_start": """\
+warm_start : bool, default=False
+    Whether `fit` starts from the last fit. Each component then keeps its place and sign.""",
     "verbose": """\
 verbose : bool, default=False
-    Whether to show the progress of `fit`.""",
+    Whether to show a progress bar, which needs rich.""",
     "attributes": """\
 components_ : ndarray of shape (n_components, n_channels)
     The unmixing matrix, which applies to centred data. Components come in order of falling

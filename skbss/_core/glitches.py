@@ -43,7 +43,7 @@ def find_glitches(raw: Samples, probe: np.ndarray) -> np.ndarray:
 
 def _leaves_range(block: Array, lower: float, upper: float) -> tuple[Array]:
     xp = namespace(block)
-    return ((xp.min(block) < lower) | (xp.max(block) > upper),)
+    return (xp.astype((xp.min(block) < lower) | (xp.max(block) > upper), block.dtype),)
 
 
 def _outside(block: Array, lower: Array, upper: Array) -> Array:

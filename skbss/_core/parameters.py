@@ -51,6 +51,7 @@ POSITIVE = Rule(
     "a finite number above 0",
     lambda value: isinstance(value, Real) and 0 < float(value) < np.inf,
 )
+SHARE = Rule("a fraction between 0 and 1", lambda value: POSITIVE.accepts(value) and value < 1)
 SEED = Rule(
     "None, an integer from 0 to 2**32 - 1 or a NumPy random generator",
     lambda value: (
@@ -66,6 +67,7 @@ SHARED_RULES = {
     "tol": TOLERANCE,
     "random_state": SEED,
     "verbose": BOOLEAN,
+    "warm_start": BOOLEAN,
     "sfreq": either(POSITIVE, NONE),
 }
 

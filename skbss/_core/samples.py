@@ -6,21 +6,16 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from array_api_compat import array_namespace
+from sklearn import get_config
 
+from .backends import Array, is_complex, is_mapped, is_on_accelerator, namespace, to_numpy
 from .threads import for_each
 
-Array = Any
-"""An array of any array-API library. Small matrices are always ``np.ndarray``."""
-
 BLOCK_VALUES = 2**17  # in float32: a block and its temporaries stay in one core's cache
+_FOREIGN_BLOCK_VALUES = 2**20  # other libraries split each operation among their own threads
+_ACCELERATOR_BLOCK_VALUES = 2**26
 _MIN_BLOCK_ROWS = 512
 _COMPLEX = {"float32": "complex64", "float64": "complex128"}
-
-
-def namespace(array: Array) -> Any:
-    """Return the array's library. NumPy needs no wrapper, whose cost shows in small fits."""
-    return np if isinstance(array, np.ndarray) else array_namespace(array)
 
 
 class Samples:
@@ -31,6 +26,9 @@ class Samples:
 
     A *run* is a stretch of consecutive kept rows within one segment. No lag leaves its run.
     """
+
+    first_row = 0  # the number of the first column of `values` in the user's array
+    _lead = 0  # leading rows that only serve as the past of the others
 
     def __init__(
         self,
@@ -47,7 +45,7 @@ class Samples:
         self._steps: tuple[tuple[Callable[..., Array], list[Any]], ...] = ()
         self._xp = namespace(values)
         self._device = values.device
-        self.is_complex = _is_complex(values)  # of a block, after the steps
+        self.is_complex = is_complex(values)  # of a block, after the steps
         self._dtype = self._dtype_for(precision, self.is_complex)
 
     @classmethod
@@ -55,12 +53,15 @@ class Samples:
         """View `X` of shape (n_samples, n_channels), given a row mask and segment labels."""
         if keep is None and labels is None:
             return cls(X.T)
-        rows = np.arange(X.shape[0]) if keep is None else np.flatnonzero(keep)
-        edges = np.diff(rows) > 1
+        is_start = np.zeros(X.shape[0], dtype=bool)
+        is_start[0] = True
         if labels is not None:
-            edges |= (labels[1:] != labels[:-1])[rows[:-1]]
-        starts = np.concatenate([[0], np.flatnonzero(edges) + 1])
-        return cls(X.T, rows=rows if len(rows) < X.shape[0] else None, run_starts=starts)
+            is_start[1:] = labels[1:] != labels[:-1]
+        if keep is None or keep.all():
+            return cls(X.T, run_starts=np.flatnonzero(is_start))
+        keep = keep.astype(bool, copy=False)
+        is_start[1:] |= ~keep[:-1]
+        return cls(X.T, rows=np.flatnonzero(keep), run_starts=np.flatnonzero(is_start[keep]))
 
     def __len__(self) -> int:
         return self.values.shape[1] if self.rows is None else len(self.rows)
@@ -70,12 +71,18 @@ class Samples:
         """The number of rows in each run."""
         return np.diff([0] if self._run_starts is None else self._run_starts, append=len(self))
 
+    @property
+    def is_streamed(self) -> bool:
+        """Whether the values may be more than the memory holds."""
+        return is_mapped(self.values)
+
     def map(self, kernel: Callable[..., Array], *arguments: Any, n_channels: int = 0) -> Self:
         """Apply a row-by-row kernel to each block as it is read, and name any new height."""
         steps = (*self._steps, (kernel, self._on_device(arguments)))
-        is_complex = self.is_complex or any(map(_is_complex, arguments))
         return self._with(
-            _steps=steps, n_channels=n_channels or self.n_channels, is_complex=is_complex
+            _steps=steps,
+            n_channels=n_channels or self.n_channels,
+            is_complex=self.is_complex or any(map(is_complex, arguments)),
         )
 
     def as_real(self) -> Self:
@@ -107,12 +114,34 @@ class Samples:
         def store(span: slice) -> None:
             values[:, span] = self._xp.astype(self._read(span), dtype, copy=False)
 
-        for_each(store, self._spans(0), lambda _: None)
+        self._for_each(store, self._spans(0), lambda _: None)
         return Samples(values, precision, run_starts=self._run_starts)
+
+    def cached(self, precision: str) -> "Samples":
+        """Read in `precision` from now on: stored, unless that is too much for streamed values."""
+        dtype = np.dtype(_COMPLEX[precision] if self.is_complex else precision)
+        megabytes = len(self) * self.n_channels * dtype.itemsize / 2**20
+        if self.is_streamed and megabytes > get_config()["working_memory"]:
+            return self.map(_cast, dtype.name)._with(precision=precision)
+        return self.stored(precision)
+
+    def evaluated(self, precision: str, evaluate: Callable[["Samples", str], "Samples"]) -> Array:
+        """Return the values of ``evaluate(samples, precision)``."""
+        return evaluate(self, precision).values
+
+    def where(self, test: Callable[..., Array], *arguments: Any) -> np.ndarray:
+        """Return the positions, among the kept rows, of those for which a kernel is true."""
+        converted, found = self._on_device(arguments), [np.empty(0, dtype=np.intp)]
+
+        def search(span: slice) -> np.ndarray:
+            return span.start + np.flatnonzero(to_numpy(test(self._read(span), *converted)))
+
+        self._for_each(search, self._spans(0), found.append)
+        return np.concatenate(found)
 
     def to_numpy(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Read some rows, or all, as one block. For small selections only."""
-        return _to_numpy(self._read(slice(start, len(self) if stop is None else stop)))
+        return to_numpy(self._read(slice(start, len(self) if stop is None else stop)))
 
     def sum(
         self,
@@ -142,9 +171,9 @@ class Samples:
                 totals.extend([_double(part) for part in parts])
                 return
             for total, part in zip(totals, parts, strict=True):
-                total += _to_numpy(part)
+                total += to_numpy(part)
 
-        for_each(compute, self._spans(row_size), add)
+        self._for_each(compute, self._spans(row_size), add)
         return totals
 
     def mean(
@@ -194,7 +223,7 @@ class Samples:
             return [_double(result) for result in results]
 
         bounds = np.unique(np.searchsorted(edges, [span.stop for span in self._spans(0)]))
-        for_each(compute, [edges[a : b + 1] for a, b in pairwise([0, *bounds])], parts.append)
+        self._for_each(compute, [edges[a : b + 1] for a, b in pairwise([0, *bounds])], parts.append)
         return [np.concatenate(results) for results in zip(*parts, strict=True)]
 
     def _age(self, positions: np.ndarray) -> np.ndarray:
@@ -211,15 +240,27 @@ class Samples:
 
     def _spans(self, row_size: int) -> list[slice]:
         row_size = max(row_size, self.n_channels, self.values.shape[0])
-        block_values = BLOCK_VALUES if self.precision == "float32" else BLOCK_VALUES // 2
-        n_rows = len(self)
+        block_values = BLOCK_VALUES
+        if self._xp is not np:
+            is_large = is_on_accelerator(self.values)
+            block_values = _ACCELERATOR_BLOCK_VALUES if is_large else _FOREIGN_BLOCK_VALUES
+        if self.precision != "float32":
+            block_values //= 2
+        first, n_rows = self._lead, len(self) - self._lead
         n_blocks = -(-n_rows // max(block_values // row_size, _MIN_BLOCK_ROWS))
         if n_blocks == 1:
-            return [slice(0, n_rows)]
+            return [slice(first, first + n_rows)]
         n_blocks += n_blocks % 2  # so that two threads finish together
-        return [
-            slice(i * n_rows // n_blocks, (i + 1) * n_rows // n_blocks) for i in range(n_blocks)
-        ]
+        edges = [first + i * n_rows // max(n_blocks, 1) for i in range(n_blocks + 1)]
+        return [slice(*pair) for pair in pairwise(edges)]
+
+    def _for_each(
+        self, compute: Callable[[Any], Any], items: list[Any], consume: Callable[[Any], Any]
+    ) -> None:
+        if self._xp is np:
+            return for_each(compute, items, consume)
+        for item in items:  # a device and its stream belong to the calling thread
+            consume(compute(item))
 
     def _read(self, span: slice) -> Array:
         if self.rows is None:
@@ -244,13 +285,13 @@ class Samples:
         age = self._age(np.arange(span.start, span.stop))
         return block, self._xp.asarray(np.minimum(age, overlap), device=self._device)
 
-    def _dtype_for(self, precision: str, is_complex: bool) -> Any:
-        return getattr(self._xp, _COMPLEX[precision] if is_complex else precision)
+    def _dtype_for(self, precision: str, as_complex: bool) -> Any:
+        return getattr(self._xp, _COMPLEX[precision] if as_complex else precision)
 
     def _on_device(self, arguments: tuple[Any, ...]) -> list[Any]:
         return [
             self._xp.asarray(
-                value,
+                value if self._xp is np else value.copy(),  # PyTorch takes no negative strides
                 dtype=self._dtype_for(self.precision, value.dtype.kind == "c"),
                 device=self._device,
             )
@@ -269,21 +310,14 @@ def _uneven_steps(length: int, count: int) -> np.ndarray:
     return (index * step + jitter * (step - 1)).astype(np.intp)
 
 
-def _to_numpy(array: Array) -> np.ndarray:
-    if isinstance(array, (np.ndarray, np.generic)):
-        return np.asarray(array)
-    return np.from_dlpack(array, device="cpu")
-
-
 def _double(array: Array) -> np.ndarray:
-    values = _to_numpy(array)
+    values = to_numpy(array)
     return values.astype(complex if values.dtype.kind == "c" else float)
 
 
-def _is_complex(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind == "c"
-    return "complex" in str(getattr(value, "dtype", ""))
+def _cast(block: Array, dtype: str) -> Array:
+    xp = namespace(block)
+    return xp.astype(block, getattr(xp, dtype), copy=False)
 
 
 def _real_parts(block: Array) -> Array:
@@ -293,7 +327,7 @@ def _real_parts(block: Array) -> Array:
 
 def adjoint(block: Array) -> Array:
     """Return the conjugate transpose. For a real block it is a view."""
-    return (namespace(block).conj(block) if _is_complex(block) else block).mT
+    return (namespace(block).conj(block) if is_complex(block) else block).mT
 
 
 def _project(block: Array, matrix: Array) -> Array:

@@ -1,44 +1,57 @@
 """The methods that every estimator has, whatever its family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from math import prod
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..exceptions import DataWarning
+from .backends import Array, beside, dtype_name, is_chunked, is_complex, is_foreign, to_numpy
 from .parameters import Rule, check_parameters
-from .progress import watching
+from .progress import CallbackSupportMixin, watch
 from .samples import Samples
 from .threads import block_threads
 from .validation import (
     check_component_indices,
     check_recording,
     complex_values,
+    kept_in_place,
     kept_samples,
+    refuse_chunks,
     refuse_non_finite,
     warn,
 )
 
 
-class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class Separator(
+    CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC
+):
     """Checks the arguments of the public methods. A family's base class does the rest."""
 
     n_components_: int
+    components_: np.ndarray
     _rules: ClassVar[Mapping[str, Rule]] = {}
+    _family_rules: ClassVar[Mapping[str, Rule]] = {}
     _max_components: ClassVar[int | None] = None
     _accepts_complex: ClassVar[bool] = False
     # Which invariances hold. The contract tests check each one that is declared.
     _uses_time: ClassVar[bool] = False  # if not, the order of the rows does not matter
     _equivariant: ClassVar[bool] = True  # at full rank, the mixing and the units do not matter
     _exactly_invariant: ClassVar[bool] = True  # to solver tolerance, not only statistically
-    _numpy_only: ClassVar[bool] = False  # sorts, bins or scans, which the array API cannot
+    # Which back ends it can use. The manual's table of them is checked against these.
+    _numpy_only: ClassVar[bool] = True  # sorts, bins or scans, which the array API cannot
+    _sums_only: ClassVar[bool] = False  # `fit` keeps nothing that grows with the samples
+    _transforms_chunks: ClassVar[bool] = False  # each row of a result needs only its own row
 
     @abstractmethod
     def _fit(self, raw: Samples, dtype: str) -> None:
@@ -87,19 +100,22 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self
             The fitted estimator.
         """
-        check_parameters(type(self).__name__, vars(self), self._rules)
-        with self._unchanged_on_failure(), ExitStack() as stack:
-            X = check_recording(self, X, reset=True, min_samples=2)
-            stack.enter_context(block_threads(X.size))
-            stack.enter_context(watching(self))
+        self._check_parameters()
+        with self._unchanged_on_failure():
+            reset = not self._starts_warm()
+            for name in ("_stream", "_last_label"):  # of `partial_fit`
+                self.__dict__.pop(name, None)
+            X = check_recording(self, X, reset=reset, min_samples=2)
+            if is_chunked(X) and not self._sums_only:
+                refuse_chunks(self)
             raw = kept_samples(X, sample_mask, segments)
-            if X.shape[1] > 2 * len(X):
+            if X.shape[1] > 2 * X.shape[0]:
                 warn(
-                    f"X has {X.shape[1]} channels but only {len(X)} samples. Is it transposed? "
-                    "The shape must be (n_samples, n_channels).",
+                    f"X has {X.shape[1]} channels but only {X.shape[0]} samples. Is it "
+                    "transposed? The shape must be (n_samples, n_channels).",
                     DataWarning,
                 )
-            self._fit(raw, output_dtype(X))
+            self._run_fit(partial(self._fit, raw, output_dtype(X)), X)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
@@ -115,8 +131,7 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         ndarray of shape (n_samples, n_components)
             The sources, in float32 if `X` is and in float64 otherwise.
         """
-        check_is_fitted(self)
-        return self._transform(check_recording(self, X, reset=False))
+        return self._transform(self._checked(X, "transform"))
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Mix sources back into channels, with `mixing_` and `mean_`.
@@ -132,7 +147,9 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             The channels, without whatever the model left out. `remove` keeps that part.
         """
         check_is_fitted(self)
-        sources = complex_values(self, X)
+        sources = kept_in_place(self, X)
+        if sources is None:
+            sources = complex_values(self, X)
         if sources is None or sources.ndim != 2:
             sources = check_array(X, ensure_all_finite=False)
         if sources.shape[1] != self.n_components_:
@@ -140,6 +157,7 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 f"X has {sources.shape[1]} columns, but {type(self).__name__} has "
                 f"{self.n_components_} components."
             )
+        self._check_place(sources, "inverse_transform")
         return self._inverse_transform(sources)
 
     def remove(self, X: ArrayLike, components: Any) -> Any:
@@ -157,8 +175,7 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         ndarray or DataFrame of shape (n_samples, n_channels)
             The cleaned channels. A pandas DataFrame keeps its index and columns.
         """
-        check_is_fitted(self)
-        recording = check_recording(self, X, reset=False)
+        recording = self._checked(X, "remove")
         chosen = check_component_indices(components, self.get_feature_names_out())
         cleaned = self._remove(recording, chosen)
         frame: Any = X
@@ -195,11 +212,45 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         float
             The log-likelihood in nats per sample.
         """
-        check_is_fitted(self)
-        raw = kept_samples(check_recording(self, X, reset=False), sample_mask, segments)
-        with block_threads(raw.values.size):
+        recording = self._checked(X, "score")
+        if is_foreign(recording):
+            recording = to_numpy(recording)  # the score bins
+        raw = kept_samples(recording, sample_mask, segments)
+        with block_threads(recording.size):
             refuse_non_finite(raw)
             return self._score(raw)
+
+    def _check_parameters(self) -> None:
+        check_parameters(type(self).__name__, vars(self), {**self._family_rules, **self._rules})
+
+    def _starts_warm(self) -> bool:
+        return bool(getattr(self, "warm_start", False)) and self.__sklearn_is_fitted__()
+
+    def _run_fit(self, fit: Callable[[], None], X: Array) -> None:
+        """Call `fit` with threads and callbacks, and put the fitted arrays where `X` is."""
+        with block_threads(prod(X.shape)):
+            watch(self, fit, X)
+        if is_foreign(X):
+            for name, value in vars(self).items():
+                if name.endswith("_") and isinstance(value, np.ndarray):
+                    setattr(self, name, beside(X, value))
+
+    def _checked(self, X: Any, method: str) -> Array:
+        check_is_fitted(self)
+        recording = check_recording(self, X, reset=False)
+        self._check_place(recording, method)
+        return recording
+
+    def _check_place(self, X: Array, method: str) -> None:
+        """With dispatch on, hold to scikit-learn's rule that nothing moves between devices."""
+        fitted = self.components_
+        if not (is_foreign(X) or is_foreign(fitted)) or not get_config()["array_api_dispatch"]:
+            return
+        if type(X) is not type(fitted) or X.device != fitted.device:
+            raise ValueError(
+                f"Inputs to {type(self).__name__}.{method}() must use the same namespace and "
+                "device as those given to fit. Move X, or fit on an array like it."
+            )
 
     def _store_convergence(
         self,
@@ -226,19 +277,25 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return self.n_components_
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.array_api_support = not self._numpy_only
         return tags
 
 
 def output_dtype(X: np.ndarray) -> str:
     """Name the dtype of the fitted matrices for `X`."""
-    if X.dtype.kind == "c":
-        return "complex64" if X.itemsize == 8 else "complex128"
+    if is_complex(X):
+        return "complex64" if precision_of(X) == "float32" else "complex128"
     return precision_of(X)
 
 
 def precision_of(X: np.ndarray) -> str:
     """Name the precision of results for `X`."""
-    return "float32" if X.dtype.char in "fF" else "float64"
+    if isinstance(X, np.ndarray):  # whose dtypes take microseconds to name themselves
+        return "float32" if X.dtype.char in "fF" else "float64"
+    return "float32" if dtype_name(X) in ("float32", "complex64") else "float64"

@@ -1,16 +1,21 @@
 """Checks of the arrays that users pass, with messages that name the cause."""
 
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
+from .backends import is_chunked, is_complex, is_foreign, is_on_accelerator, to_numpy
+from .partitions import Partitions, whole_rows
 from .samples import Array, Samples, namespace
 
 _PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # with the separator at its end
@@ -18,16 +23,23 @@ _PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # with the separator at it
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn from the line that called into the package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    frames = enumerate(traceback.walk_stack(sys._getframe()), start=1)
+    level = max(
+        depth for depth, (frame, _) in frames if frame.f_code.co_filename.startswith(_PACKAGE)
+    )
+    warnings.warn(message, category, stacklevel=level + 1)
 
 
 def check_recording(
     estimator: BaseEstimator, X: Any, *, reset: bool, min_samples: int = 1
 ) -> np.ndarray:
     """Return `X` as a 2-D array, without copying it or looking for NaN."""
+    if (kept := kept_in_place(estimator, X, min_samples)) is not None:
+        # Only the shape is checked, on a stand-in that takes no memory.
+        validate_data(
+            estimator, np.broadcast_to(0.0, kept.shape), reset=reset, skip_check_array=True
+        )
+        return kept
     if np.ma.is_masked(X):
         raise ValueError(
             "X is a masked array, whose mask would be ignored. Pass X.data, and to fit or score "
@@ -56,6 +68,57 @@ def check_recording(
     return np.asarray(recording)
 
 
+def kept_in_place(estimator: BaseEstimator, X: Any, min_samples: int = 1) -> Array | None:
+    """Return a checked Dask or device array, or None for anything that is to become NumPy's."""
+    if isinstance(X, np.ndarray):
+        return None
+    name = type(estimator).__name__
+    if is_chunked(X):
+        if not getattr(estimator, "_transforms_chunks", False):
+            refuse_chunks(estimator)
+    elif hasattr(X, "to_dask_array"):
+        raise ValueError(f"{name} takes no Dask DataFrame. Pass X.to_dask_array(lengths=True).")
+    elif is_foreign(X) and get_config()["array_api_dispatch"]:
+        if not get_tags(estimator).array_api_support:
+            raise ValueError(
+                f"{name} has no array API support, and needs a NumPy array. FastICA, Picard, "
+                "EFICA, AMICA, SOBI and JADE run on the array's own device."
+            )
+        X = X.detach() if hasattr(X, "detach") else X  # PyTorch would record every step
+    elif is_on_accelerator(X):
+        raise ValueError(
+            "X is on a GPU. Set the environment variable SCIPY_ARRAY_API=1 and call "
+            "sklearn.set_config(array_api_dispatch=True) to work there, or move X to the CPU."
+        )
+    else:
+        return None
+    if X.ndim != 2:
+        raise ValueError(f"Expected a 2D array (n_samples, n_channels), got {X.ndim}D instead.")
+    if is_chunked(X):
+        if X.dtype.kind not in "biufc":
+            raise ValueError(f"X must hold numbers, not {X.dtype}.")
+        X = whole_rows(X)
+    if X.shape[0] < min_samples or not X.shape[1]:
+        raise ValueError(f"X is too small: {X.shape[0]} sample(s) of {X.shape[1]} feature(s).")
+    if is_complex(X):
+        _check_complex_form(estimator)
+    return X
+
+
+def refuse_chunks(estimator: BaseEstimator) -> NoReturn:
+    """Say that an estimator would have to load a whole Dask array."""
+    raise ValueError(
+        f"{type(estimator).__name__} needs its samples in memory, and cannot do this with a Dask "
+        "array. Pass a part that fits, as X[start:stop].compute(), or use FastICA, Picard, "
+        "EFICA, AMICA, SOBI or JADE."
+    )
+
+
+def samples_class(X: Array) -> type[Samples]:
+    """Choose the back end for a checked array."""
+    return Partitions if is_chunked(X) else Samples
+
+
 def complex_values(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
     """Return `X` as an array if it is complex, which scikit-learn's checks refuse, or else None."""
     if isinstance(X, list | tuple):
@@ -63,32 +126,42 @@ def complex_values(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
     dtypes = [X.dtype] if hasattr(X, "dtype") else getattr(X, "dtypes", [])
     if not any(getattr(dtype, "kind", "") == "c" for dtype in dtypes):
         return None
+    _check_complex_form(estimator)
+    return np.asarray(X)
+
+
+def _check_complex_form(estimator: BaseEstimator) -> None:
     if not estimator._accepts_complex:
         raise ValueError(
             f"Complex data not supported: {type(estimator).__name__} has no complex form. "
             "Use ComplexFastICA, JADE or SOBI."
         )
-    return np.asarray(X)
 
 
 def kept_samples(
     X: np.ndarray, sample_mask: ArrayLike | None, segments: ArrayLike | None
 ) -> Samples:
     """Check `sample_mask` and `segments`, and view the rows of `X` that they leave."""
-    keep = _one_per_row("sample_mask", sample_mask, len(X))
-    if keep is not None:
-        if keep.dtype.kind != "b" and not ((keep == 0) | (keep == 1)).all():
-            raise ValueError("sample_mask must be boolean: True for each row to keep.")
-        if (n_kept := np.count_nonzero(keep)) < 2:
-            raise ValueError(f"sample_mask keeps {n_kept} rows. It must be True for rows to keep.")
-    labels = _one_per_row("segments", segments, len(X))
-    return Samples.of(X, keep, labels)
+    keep, labels = check_rows(X, sample_mask, segments)
+    if keep is not None and (n_kept := np.count_nonzero(keep)) < 2:
+        raise ValueError(f"sample_mask keeps {n_kept} rows. It must be True for rows to keep.")
+    return samples_class(X).of(X, keep, labels)
+
+
+def check_rows(
+    X: Array, sample_mask: ArrayLike | None, segments: ArrayLike | None
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Return `sample_mask` and `segments` as arrays with an entry for each row."""
+    keep = _one_per_row("sample_mask", sample_mask, X.shape[0])
+    if keep is not None and keep.dtype.kind != "b" and not ((keep == 0) | (keep == 1)).all():
+        raise ValueError("sample_mask must be boolean: True for each row to keep.")
+    return keep, _one_per_row("segments", segments, X.shape[0])
 
 
 def _one_per_row(name: str, values: Any, n_rows: int) -> np.ndarray | None:
     if values is None:
         return None
-    array = np.asarray(values)
+    array = to_numpy(values)
     if array.shape != (n_rows,):
         raise ValueError(
             f"{name} needs one entry a row of X: shape ({n_rows},), not {array.shape}."
@@ -134,19 +207,8 @@ def _not_finite(block: Array) -> Array:
 
 def rows_where(samples: Samples, test: Callable[..., Array], *arguments: Any) -> np.ndarray:
     """Return the numbers, in the user's array, of the rows for which a kernel is true."""
-    positions = positions_where(samples, test, *arguments)
-    return positions if samples.rows is None else samples.rows[positions]
-
-
-def positions_where(samples: Samples, test: Callable[..., Array], *arguments: Any) -> np.ndarray:
-    """Return the positions, among the kept rows, of those for which a kernel is true."""
-    flags = samples.map(_as_channel, test, *arguments, n_channels=1)
-    return np.flatnonzero(flags.stored("float32").to_numpy())
-
-
-def _as_channel(block: Array, test: Callable[..., Array], *arguments: Any) -> Array:
-    xp = namespace(block)
-    return xp.astype(test(block, *arguments), xp.float32)[None, :]
+    positions = samples.where(test, *arguments)
+    return samples.first_row + (positions if samples.rows is None else samples.rows[positions])
 
 
 def name_rows(rows: np.ndarray) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .backends import Array, namespace
 from .rounding import (
     is_average_referenced,
     largest_quantisation_floor,
@@ -28,6 +29,11 @@ class Whitening:
     total_variance: float
     shift: np.ndarray | None = None  # subtracted before any product, where the offset is large
 
+    @property
+    def variances(self) -> np.ndarray:
+        """The variance of each principal component in the channels, from the largest down."""
+        return np.linalg.norm(self.inverse, axis=0) ** 2
+
     def apply(self, raw: Samples, n_components: int) -> Samples:
         """Whiten `raw` in float64 as it is read."""
         matrix = self.matrix[:n_components]
@@ -42,6 +48,7 @@ class White:
     fast: Samples  # stored in float32
     exact: Samples  # whitened again in float64 on every pass
     patterns: np.ndarray  # (n_channels, n): the recording's channels in terms of these
+    start: np.ndarray | None = None  # the unmixing of an earlier fit, for `warm_start`
 
     def precise_to(self, tol: float) -> Samples:
         """Choose for a single pass whose sums a solver will work to `tol`."""
@@ -149,6 +156,17 @@ def _widen(matrix: np.ndarray, live: np.ndarray, n_channels: int) -> np.ndarray:
     widened = np.zeros((len(matrix), n_channels), matrix.dtype)
     widened[:, live] = matrix
     return widened
+
+
+def refuse_large_values(raw: Samples) -> None:
+    """Raise if a value is not finite, or so large that its square is not."""
+    if len(raw.where(_too_large)):
+        _refuse_large_values(raw)
+
+
+def _too_large(block: Array) -> Array:
+    xp = namespace(block)
+    return ~xp.all(xp.abs(block) < _SIZE_LIMIT, axis=0)
 
 
 def _refuse_large_values(raw: Samples) -> None:

@@ -163,7 +163,7 @@ def separate(
 ) -> Solution:
     """Fit the model, and give `reason` for any outputs that it cannot tell apart."""
     statistics = covariances(white, order, tol, edges)
-    solution = fit(statistics, tol, max_iter)
+    solution = fit(statistics, tol, max_iter, white.start)
     W = solution.unmixing
     if (alike := alike_outputs(white.fast, statistics, W).any(axis=1)).any():
         return solution._replace(ambiguity=Ambiguity(np.flatnonzero(alike), reason))

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.samples import Array, Samples, _to_numpy, namespace
+from .._core.backends import to_numpy
+from .._core.samples import Array, Samples, namespace
 from .fixed_point import Refitted, Step, one_unit
 from .identifiability import _MAX_LAG, _spectra
 from .score_basis import basis, score_coefficients
@@ -89,7 +90,7 @@ def _score_sums(windows: Array, age: Array, W: Array) -> tuple[Array, Array]:
     counted = _counted(windows, age)
     values, slopes = basis((W @ windows) * counted)
     gram, slope = (
-        _to_numpy(sums).astype(float)
+        to_numpy(sums).astype(float)
         for sums in (
             xp.vecdot(values[:, :, None, ...], values[..., None, :]),
             xp.vecdot(slopes, counted[:, None, ...]),

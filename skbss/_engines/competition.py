@@ -55,13 +55,13 @@ def compete(
     # The rows to split, and each method's outputs on the subspace that they were split from.
     pending: list[tuple[np.ndarray, Sequence[np.ndarray | None]]] = []
     if n > 1:
-        pending.append((np.arange(n), [None, None]))
+        pending.append((np.arange(n), [white.start] * 2))
     while pending:
         rows, earlier = pending.pop()
         basis = polar(W[rows])
         subspace = white
         if len(rows) < n:
-            fast = white.fast.project(basis).stored("float32")
+            fast = white.fast.project(basis).cached("float32")
             subspace = White(fast, white.exact.project(basis), white.patterns @ basis.T)
         starts = [None if old is None else _nearest_rotation(old, basis) for old in earlier]
         by_shape = efica.separate(subspace, tol, max_iter, random_state, starts[0])

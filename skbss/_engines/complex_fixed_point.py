@@ -20,7 +20,7 @@ from .dependence import dependent_outputs
 from .fixed_point import Refitted, Step, symmetric
 from .identifiability import gaussian_outputs
 from .saddles import solve_past_saddles
-from .start import starting_rotation
+from .start import first_rotation
 
 _MAX_ROUNDS = 5
 _DEPENDENCE = 0.15  # cross-cumulants, as a share of the two kurtoses
@@ -63,7 +63,7 @@ def separate(
     """Iterate ``update(samples, W, pseudo)`` symmetrically, past any saddle points."""
     pseudo = pseudo_covariance(white.exact)
     solve = partial(symmetric, white, Refitted(partial(update, pseudo=pseudo)), tol)
-    W = starting_rotation(white.fast, random_state)
+    W = first_rotation(white, random_state)
     if white.fast.is_complex:
         solution = _solve_past_complex_saddles(solve, white.fast, pseudo, W, max_iter)
     else:

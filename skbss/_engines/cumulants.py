@@ -16,7 +16,7 @@ def cumulant_matrices(white: Samples, n_eigenmatrices: int | None = None) -> np.
     i, j = np.triu_indices(n)
     size = n * n if white.is_complex else len(i)
     is_square = np.pad(i == j, (0, size - len(i)))
-    (operator,) = white.mean(_fourth_moments, white.is_complex, row_size=size)
+    (operator,) = white.mean(fourth_moments, white.is_complex, row_size=size)
     scale = np.where(is_square, 1, np.sqrt(2))
     operator *= scale
     operator *= scale[:, None]
@@ -39,10 +39,11 @@ def cumulant_matrices(white: Samples, n_eigenmatrices: int | None = None) -> np.
 
 def pseudo_covariance(white: Samples) -> np.ndarray:
     """Return E[z zᵀ], without the conjugate."""
-    return white.mean(_pseudo_products)[0]
+    return white.mean(pseudo_products)[0]
 
 
-def _pseudo_products(block: Array) -> tuple[Array]:
+def pseudo_products(block: Array) -> tuple[Array]:
+    """Sum z zᵀ, as a kernel for `Samples.sum`."""
     return (block @ block.T,)
 
 
@@ -60,11 +61,17 @@ def _from_coordinates(coordinates: np.ndarray, n: int) -> np.ndarray:
     return matrices
 
 
-def _fourth_moments(block: Array, is_complex: bool) -> tuple[Array]:
+def fourth_moments(block: Array, is_complex: bool) -> tuple[Array]:
+    """Sum the outer products of `pair_products`, as a kernel for `Samples.sum`."""
+    products = pair_products(block, is_complex)
+    return (products @ products.T,)
+
+
+def pair_products(block: Array, is_complex: bool = False) -> Array:
+    """Return the entries of z zᴴ on and above the diagonal, as real rows."""
     xp = namespace(block)
     conjugate = adjoint(block).T
     rows = [block[i : i + 1, :] * conjugate[i:, :] for i in range(block.shape[0])]
     if is_complex:
         rows = [xp.real(row) for row in rows] + [xp.imag(row)[1:, :] for row in rows[:-1]]
-    products = xp.concat(rows)
-    return (products @ products.T,)
+    return xp.concat(rows)

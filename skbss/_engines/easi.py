@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.base import Solution
+from .._core.progress import report_step
 from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
 from .fixed_point import step
@@ -36,7 +37,8 @@ def average_rule(white: White, tol: float, W: np.ndarray, max_iter: int) -> Solu
         last = step(samples, W, tanh)
         correlation = np.copysign(_GAIN, -last.tau)[:, None] * last.rows @ W.T
         move = correlation.T - correlation
-        converged = np.abs(move).max() <= tol
+        report_step(size := np.abs(move).max())
+        converged = size <= tol
         if converged or n_iter == max_iter:
             break
         # Each pair gets its own λ, as it settles at a speed of λ (|ζ_k| + |ζ_l|).

@@ -40,9 +40,10 @@ def minimise_entropy_rate(
     white: White, order: int, tol: float, max_iter: int, random_state: Any
 ) -> Solution:
     """Fit a filter of `order` + 1 taps to each output of EBM, then descend on both together."""
-    W = minimise_mutual_information(
-        white, EntropyBound(), _START_TOL, _START_ITERATIONS, random_state
-    ).unmixing
+    if (W := white.start) is None:
+        W = minimise_mutual_information(
+            white, EntropyBound(), _START_TOL, _START_ITERATIONS, random_state
+        ).unmixing
     cost = EntropyRate(white, order, tol)
     state = np.hstack([W, cost.starting_filters(W)])
     solution = QuasiNewton(cost.move, resolution=tol).minimise(cost.evaluate, state, tol, max_iter)

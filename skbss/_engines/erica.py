@@ -7,6 +7,7 @@ Neurocomputing 49, 2002.
 import numpy as np
 
 from .._core.base import Solution
+from .._core.progress import report_step
 from .pair_cumulants import PairCumulants
 from .start import unit_rows
 
@@ -32,7 +33,8 @@ def cancel_cross_cumulants(
         scale = np.maximum(np.abs(kurtosis), _SMALLEST_KURTOSIS) ** -0.25
         signed = scale[:, None] * cross * np.copysign(scale**3, kurtosis)
         error = signed - identity
-        if np.abs(error).max() <= tol:
+        report_step(size := np.abs(error).max())
+        if size <= tol:
             return Solution(W, n_iter)
         rate = min(_RATE / (1 + _RATE * np.linalg.norm(signed, 1)), _MAX_STEP)
         moved = unit_rows(np.linalg.solve(identity + rate * error, scale[:, None] * W))

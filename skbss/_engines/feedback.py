@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from .._core.base import Solution
+from .._core.progress import report_step
 from .._core.samples import Array, Samples, namespace
 from .quasi_newton import solve_pairs
 from .start import unit_rows
@@ -51,7 +52,8 @@ def learn(
         signal = np.where(cubed[:, None], by_cube, by_tanh)
         gain = signal.diagonal()[:, None].copy()
         np.fill_diagonal(signal, 0)
-        converged = np.abs(signal).max() <= tol
+        report_step(size := np.abs(signal).max())
+        converged = size <= tol
         if converged or n_iter == max_iter:
             break
 

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.base import Solution
+from .._core.progress import report_step
 from .._core.samples import Array, Samples, namespace
 from .._core.whitening import White
 from .nonlinearities import Nonlinearity
 from .saddles import solve_past_saddles
-from .start import coarse_samples, polar, starting_rotation, unit_phases, unit_rows
+from .start import coarse_samples, polar, starting_rotation, unit_phases, unit_rows, warm_rotation
 
 _SINGLE_PRECISION_TOL = 1e-10
 _COARSE_TOL = 1e-3
@@ -85,6 +86,7 @@ def search(
 ) -> Solution:
     """Run the symmetric iteration past any saddle; without a `start`, on a subset first."""
     coarse = coarse_samples(white.fast)
+    start = warm_rotation(white) if start is None else start
     if start is None:
         start = starting_rotation(coarse or white.fast, random_state)
         if coarse is not None:
@@ -147,8 +149,9 @@ def _iterate(
         target = normalise(last.rows)
         target *= unit_phases(np.vecdot(target, W))[:, None]
         move = target - W
+        report_step(change := _change(move))
         # In a crawl, a short step does not mean that the end is near. The momentum must die too.
-        if _change(move) <= tol and _change(velocity) <= tol:
+        if change <= tol and _change(velocity) <= tol:
             return Solution(target, n_iter, last_step=last)
         if n_iter <= _PLAIN_ITERATIONS:
             W, last_move = target, move

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.base import Ambiguity
-from .._core.samples import Array, Samples, namespace, row_sums
+from .._core.samples import Array, Samples, namespace
 from .identifiability import _highest_gaussian_score, widening
 
 # Half the gap between two equal eigenvalues, over the noise of the entry between them, is χ with
@@ -11,9 +11,11 @@ from .identifiability import _highest_gaussian_score, widening
 _HIGHEST_CHANCE_GAP = 3.25
 
 
-def equal_kurtoses(white: Samples, W: np.ndarray) -> Ambiguity | None:
+def equal_kurtoses(
+    white: Samples, W: np.ndarray, eigenvalues: np.ndarray, n_samples: int
+) -> Ambiguity | None:
     """Compare the gaps between eigenvalues of E[|y|² y yᵀ] with the noise of its other entries."""
-    eigenvalues, *moments = white.mean(_weighted_squares, W)
+    moments = white.mean(_weighted_squares, W)
     # After whitening, a sample adds y_i y_j (|y|² − λ) to an entry, for λ the pair's mean.
     middle = (eigenvalues[:, None] + eigenvalues) / 2
     weights = np.stack([middle**2, -2 * middle, np.ones_like(middle)])
@@ -26,7 +28,7 @@ def equal_kurtoses(white: Samples, W: np.ndarray) -> Ambiguity | None:
     factors = widening(white, W)
     variance *= np.minimum.outer(factors, factors)
     half_gaps = eigenvalues - middle
-    close = len(white) * half_gaps**2 <= _HIGHEST_CHANCE_GAP**2 * variance + 1e-6
+    close = n_samples * half_gaps**2 <= _HIGHEST_CHANCE_GAP**2 * variance + 1e-6
     np.fill_diagonal(close, False)
     if not close.any():
         return None
@@ -44,7 +46,7 @@ def gaussian_kurtoses(white: Samples, W: np.ndarray, kurtoses: np.ndarray) -> np
 
 
 def _weighted_squares(block: Array, W: Array) -> tuple[Array, ...]:
-    """Sum |y|² y_i², and y_i² y_j² times 1, |y|² and |y|⁴."""
+    """Sum y_i² y_j² times 1, |y|² and |y|⁴."""
     squares = (W @ block) ** 2
     weighted = squares * namespace(block).sum(squares, axis=0)
-    return row_sums(weighted), squares @ squares.T, weighted @ squares.T, weighted @ weighted.T
+    return squares @ squares.T, weighted @ squares.T, weighted @ weighted.T

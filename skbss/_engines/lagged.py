@@ -39,11 +39,12 @@ def lagged_covariances(white: Samples, lags: np.ndarray) -> tuple[np.ndarray, np
     """
     longest = check_lag(white, int(lags.max()))
     counts = count_products(white, lags)
-    (sums,) = white.sum(_lagged_sums, tuple(lags.tolist()), overlap=longest)
+    (sums,) = white.sum(lagged_sums, tuple(lags.tolist()), overlap=longest)
     return hermitian_parts(sums / counts[:, None, None]), counts
 
 
-def _lagged_sums(block: Array, age: Array, lags: tuple[int, ...]) -> tuple[Array]:
+def lagged_sums(block: Array, age: Array, lags: tuple[int, ...]) -> tuple[Array]:
+    """Sum z(t) z(t − lag)ᴴ for each lag, as a kernel for `Samples.sum`."""
     xp = namespace(block)
     end, length, youngest = block.shape[1], age.shape[0], int(xp.min(age))
     now, past = block[:, end - length :], adjoint(block)

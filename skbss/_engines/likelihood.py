@@ -13,11 +13,12 @@ from .identifiability import gaussian_outputs, sub_gaussian_outputs
 from .nonlinearities import tanh
 from .quasi_newton import Point, QuasiNewton, solve_pairs
 from .saddles import solve_past_saddles
-from .start import coarse_samples, starting_rotation, unit_rows
+from .start import coarse_samples, polar, starting_rotation, unit_rows
 
 _SINGLE_PRECISION_TOL = 1e-6  # below this, convergence is confirmed in float64
 _COARSE_TOL = 5e-3
 _COARSE_ITERATIONS = 60
+_SCALING_ROWS, _SCALING_STEPS = 4000, 5
 _CURVATURE_FLOOR = 0.003
 _CURVATURE_REACH = 0.3  # how far a row may move before the curvature is measured again
 _MAX_SIGN_CHANGES = 10  # a near-Gaussian output could change sides for ever
@@ -39,8 +40,11 @@ def maximise_likelihood(
     """
     model = _LogCosh(white.fast.n_channels, orthogonal, extended, log_cosh_weight)
     coarse = coarse_samples(white.fast)
-    W = starting_rotation(coarse or white.fast, random_state)
-    if coarse is not None:
+    if white.start is not None:
+        W = polar(white.start) if orthogonal else _at_best_scale(model, white.fast, white.start)
+    else:
+        W = starting_rotation(coarse or white.fast, random_state)
+    if coarse is not None and white.start is None:
         evaluate = partial(model.evaluate, coarse)
         W = QuasiNewton().minimise(evaluate, W, _COARSE_TOL, _COARSE_ITERATIONS).unmixing
     solve = partial(_converge, model, white, tol)
@@ -49,6 +53,15 @@ def maximise_likelihood(
     ambiguity = None if extended else sub_gaussian_outputs(len(white.fast), statistics, mixed)
     ambiguity = ambiguity or gaussian_outputs(white.fast, solution.unmixing, statistics)
     return solution.doubting(ambiguity)
+
+
+def _at_best_scale(model: "_LogCosh", white: Samples, W: np.ndarray) -> np.ndarray:
+    """Bring E[y ψ(y)] near 1 on a few rows, since fitted components have lost that scale."""
+    subset = white.spread(_SCALING_ROWS).stored(white.precision)
+    for _ in range(_SCALING_STEPS):
+        point = model.evaluate(subset, W)
+        W = W / (1 + (point.adapt() or point).gradient.diagonal()[:, None]) ** 0.7
+    return W
 
 
 def _converge(

@@ -17,7 +17,7 @@ from . import fixed_point, lambda_law
 from .identifiability import gaussian_outputs
 from .nonlinearities import tanh
 from .saddles import solve_past_saddles
-from .start import coarse_samples, starting_rotation
+from .start import coarse_samples, starting_rotation, warm_rotation
 
 # The nodes are evenly spaced in y / (_KNEE + |y|): dense near 0, and reaching far into the tails.
 _KNEE = 3.0
@@ -111,8 +111,9 @@ def solve(white: White, model: Model, tol: float, max_iter: int, random_state: A
         return fixed_point.symmetric(white, _refitted(model, len(W)), tol, W, max_iter)
 
     coarse = coarse_samples(white.fast)
-    W = starting_rotation(coarse or white.fast, random_state)
-    W = fixed_point.approach(coarse or white.fast, tanh, W)
+    if (W := warm_rotation(white)) is None:
+        W = starting_rotation(coarse or white.fast, random_state)
+        W = fixed_point.approach(coarse or white.fast, tanh, W)
     solution, _ = solve_past_saddles(converge, white.fast, coarse, W, max_iter)
     statistics = _non_gaussianity(white.fast, solution.unmixing, model)
     return solution.doubting(gaussian_outputs(white.fast, solution.unmixing, statistics))

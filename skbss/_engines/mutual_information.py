@@ -14,7 +14,7 @@ from .identifiability import gaussian_outputs
 from .nonlinearities import Nonlinearity, rational_tanh, tanh
 from .quasi_newton import Point, QuasiNewton, _move, solve_pairs
 from .saddles import solve_past_saddles
-from .start import coarse_samples, starting_rotation, unit_rows
+from .start import coarse_samples, polar, starting_rotation, unit_rows
 
 CURVATURE_FLOOR = 0.01
 
@@ -45,7 +45,10 @@ def minimise_mutual_information(
     than `tol` lowers the cost.
     """
     coarse = coarse_samples(white.fast)
-    W = _near_fastica(coarse or white.fast, random_state)
+    if white.start is None:
+        W = _near_fastica(coarse or white.fast, random_state)
+    else:
+        W = polar(white.start) if orthogonal else unit_rows(white.start)
     objective = partial(evaluate, estimator, white.precise_to(tol), orthogonal)
 
     def solve(W: np.ndarray, max_iter: int) -> Solution:

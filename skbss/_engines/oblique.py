@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._core.base import Solution
+from .._core.progress import report_step
 from .fixed_point import reverses
 from .jacobi import principal_axes
 from .quasi_newton import Point, QuasiNewton, solve_pairs
@@ -54,7 +55,7 @@ def uniformly_weighted(
     for n_iter in range(max_iter + 1):
         W = W / np.sqrt(diagonals(W, positive))[:, None]
         E = pair_step(W @ matrices @ W.T)
-        size = np.abs(E).max()
+        report_step(size := np.abs(E).max())
         if size <= tol or n_iter == max_iter:
             break
         # The step is no descent, and can cycle. Damping does not move its fixed points.

@@ -19,7 +19,7 @@ from .identifiability import gaussian_outputs
 from .nonlinearities import cube
 from .pair_sweeps import sweep_pairs
 from .quasi_newton import Point, QuasiNewton
-from .start import starting_rotation
+from .start import first_rotation
 
 PairCumulants = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Maps any W to the matrices of cum(y_i, y_i, y_i, y_j) and of cum(y_i, y_i, y_j, y_j)."""
@@ -79,7 +79,7 @@ def comon_harmonics(
 def maximise_pairwise(white: White, harmonics: Harmonics, tol: float, max_iter: int) -> Solution:
     """Separate white samples by a pairwise contrast, and name the outputs that it cannot."""
     cumulants = pair_cumulants(white.precise_to(tol / 10))
-    solution = rotate_to_peaks(cumulants, harmonics, starting_rotation(white.fast), tol, max_iter)
+    solution = rotate_to_peaks(cumulants, harmonics, first_rotation(white), tol, max_iter)
     W = solution.unmixing
     gaussian = gaussian_outputs(white.fast, W, step(white.fast, W, cube))
     return solution.doubting(gaussian or dependent_outputs(white.fast, W))

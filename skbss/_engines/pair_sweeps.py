@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.base import Solution
+from .._core.progress import report_step
 from .jacobi import _rounds
 
 PairAngles = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -28,6 +29,7 @@ def sweep_pairs(
     for n_iter in range(1, max_iter + 1):
         if n_iter > 1 and not np.array_equal(nearer := between_sweeps(W), W):
             W, settled = nearer, np.eye(n, dtype=bool)
+        largest = 0.0
         for seats in _rounds(n):
             pairs = seats[: n - n % 2].reshape(-1, 2)
             p, q = pairs[~settled[pairs[:, 0], pairs[:, 1]]].T
@@ -35,11 +37,13 @@ def sweep_pairs(
                 continue
             theta = angles(W, p, q)
             settled[p, q] = settled[q, p] = True
+            largest = max(largest, np.abs(theta).max())
             turns = np.abs(theta) > tol
             p, q, theta = p[turns], q[turns], theta[turns, None]
             cosine, sine = np.cos(theta), np.sin(theta)
             W[p], W[q] = cosine * W[p] + sine * W[q], cosine * W[q] - sine * W[p]
             settled[p] = settled[q] = settled[:, p] = settled[:, q] = False
+        report_step(largest)
         np.fill_diagonal(settled, True)
         if settled.all():
             return Solution(W, n_iter)

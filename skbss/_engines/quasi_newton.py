@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.base import Solution
+from .._core.progress import report_step
 
 _MEMORY = 12
 _TRIALS = 10
@@ -63,13 +64,15 @@ class QuasiNewton:
             if (adapted := point.adapt()) is not None:
                 point = adapted
                 self._memory.clear()
+            report_step(point.error)
             if point.error <= tol or n_iter == max_iter:
                 break
             found = self._line_search(evaluate, W, point)
             if found is None and self._memory:
                 self._memory.clear()
                 found = self._line_search(evaluate, W, point)
-            if found is None:
+            # An error that a step leaves exactly as it was is the rounding of the evaluation.
+            if found is None or (point.least_step and found[1].error == point.error):
                 return Solution(W, n_iter, self._resolution > 0)
             W, point = found
         return Solution(W, n_iter, point.error <= tol)

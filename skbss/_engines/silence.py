@@ -6,7 +6,6 @@ import numpy as np
 
 from .._core.base import Solution
 from .._core.samples import Array, namespace, subtract
-from .._core.validation import positions_where
 from .._core.whitening import White, mean_and_covariance
 from .start import inverse_root
 
@@ -24,7 +23,7 @@ def solve_without_silence(solve: Callable[[White], Solution], white: White) -> S
     _, first, counts = np.unique(probe[0], return_index=True, return_counts=True)
     if counts.max() < _LEAST_SHARE * _PROBE_ROWS or len(counts) < 20:
         return solve(white)
-    audible = positions_where(white.fast, _differs, probe[:, first[counts.argmax()], None])
+    audible = white.fast.where(_differs, probe[:, first[counts.argmax()], None])
     mean, covariance = mean_and_covariance(white.exact.take(audible))
     variances, axes = np.linalg.eigh(covariance)
     if variances[-1] > _MOST_DISTORTION * variances[0]:
@@ -32,7 +31,8 @@ def solve_without_silence(solve: Callable[[White], Solution], white: White) -> S
     whitener = inverse_root(variances, axes)
     exact = white.exact.take(audible).map(subtract, mean[:, None]).project(whitener)
     patterns = white.patterns @ np.linalg.inv(whitener)
-    solution = solve(White(exact.stored("float32"), exact, patterns))
+    start = None if white.start is None else white.start @ np.linalg.inv(whitener)
+    solution = solve(White(exact.cached("float32"), exact, patterns, start))
     return solution._replace(unmixing=solution.unmixing @ whitener)
 
 

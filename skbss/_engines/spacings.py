@@ -29,10 +29,16 @@ _ROUGHNESS = 1.3  # a search finds greater extremes in spacings than in a smooth
 
 
 def minimise_entropies(
-    white: Samples, n_copies: int, random_state: Any, tol: float, max_iter: int
+    white: Samples,
+    start: np.ndarray | None,
+    n_copies: int,
+    random_state: Any,
+    tol: float,
+    max_iter: int,
 ) -> Solution:
     """Rotate pairs of outputs until none can lower the sum of its two entropies."""
-    start = approach(white, rational_tanh, starting_rotation(white))
+    if start is None:
+        start = approach(white, rational_tanh, starting_rotation(white))
     points = start.astype("f") @ white.to_numpy()
     # With signs that the data decide, the same sources get the same noise however they are mixed.
     signs = np.copysign(1, np.vecdot(points * points, points))[:, None]

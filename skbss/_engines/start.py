@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.samples import Array, Samples, adjoint, namespace, subtract
-from .._core.whitening import mean_and_covariance
+from .._core.whitening import White, mean_and_covariance
 
 _FEW_SOURCES = 16
 
@@ -25,14 +25,34 @@ def coarse_samples(white: Samples) -> Samples | None:
     return subset.map(subtract, mean[:, None]).project(whitener).stored(white.precision)
 
 
-def fobi_rotation(white: Samples) -> np.ndarray:
-    """Return the eigenvectors of E[|z|² z zᴴ] as rows, with signs that the data decide.
+def fobi_axes(white: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Return the eigenvalues of E[|z|² z zᴴ], and its eigenvectors as rows, signed by the data.
 
-    It depends on the sources alone, not on how they were mixed, and so does every later step.
+    They depend on the sources alone, not on how those were mixed, and so does every later step.
     """
-    weighted_covariance, skew = white.mean(_radial_moments)
-    rows = np.linalg.eigh(weighted_covariance)[1].T[::-1].conj()
-    return rows / unit_phases(rows @ skew)[:, None]
+    weighted_covariance, skew = white.mean(radial_moments)
+    eigenvalues, vectors = np.linalg.eigh(weighted_covariance)
+    rows = vectors.T[::-1].conj()
+    return eigenvalues[::-1], rows / unit_phases(rows @ skew)[:, None]
+
+
+def fobi_rotation(white: Samples) -> np.ndarray:
+    """Return the eigenvectors alone."""
+    return fobi_axes(white)[1]
+
+
+def warm_rotation(white: White, whitener: np.ndarray | None = None) -> np.ndarray | None:
+    """Return the rotation nearest to an earlier fit, if any, to follow a further `whitener`."""
+    if white.start is None:
+        return None
+    return polar(white.start if whitener is None else white.start @ np.linalg.inv(whitener))
+
+
+def first_rotation(white: White, random_state: Any = None) -> np.ndarray:
+    """Return the rotation of an earlier fit, or else the one that the samples suggest."""
+    return (
+        starting_rotation(white.fast, random_state) if white.start is None else polar(white.start)
+    )
 
 
 def starting_rotation(white: Samples, random_state: Any = None) -> np.ndarray:
@@ -68,7 +88,8 @@ def unit_phases(values: np.ndarray) -> np.ndarray:
     return np.sign(values) + (values == 0)
 
 
-def _radial_moments(block: Array) -> tuple[Array, Array]:
+def radial_moments(block: Array) -> tuple[Array, Array]:
+    """Sum |z|² z zᴴ and |z|² z, as a kernel for `Samples.sum`."""
     transposed = adjoint(block)
     energy = namespace(block).sum(block * transposed.T, axis=0)
     return (block * energy) @ transposed, block @ energy

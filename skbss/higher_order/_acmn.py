@@ -29,6 +29,8 @@ class ACMN(InstantaneousBSS):
     tol : float, default=1e-6
         Stop when a step turns each component by ``1 - |cos|`` less than this.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -69,18 +71,22 @@ class ACMN(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         circular: bool = False,
         max_iter: int = 1000,
         tol: float = 1e-6,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.circular = circular
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         shapes = AdaptiveShapes(white.fast.n_channels, self.circular)

@@ -37,6 +37,8 @@ class BlockEFICA(InstantaneousBSS):
         The symmetric stage stops when a step turns each component by ``1 - |cos|`` less than
         this. Tuning stops at a thousandth of it.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -77,21 +79,26 @@ class BlockEFICA(InstantaneousBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {"block_length": COUNT}
     _uses_time = True
+    _sums_only = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         block_length: int = 300,
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.block_length = block_length
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         solution = fixed_point.search(

@@ -20,6 +20,8 @@ class ComonICA(InstantaneousBSS):
         The most sweeps over all pairs.
     tol : float, default=1e-5
         Stop when no pair's angle is above this, in radians.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -59,11 +61,19 @@ class ComonICA(InstantaneousBSS):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, max_iter: int = 100, tol: float = 1e-5
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        max_iter: int = 100,
+        tol: float = 1e-5,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         return maximise_pairwise(white, comon_harmonics, self.tol, self.max_iter)

@@ -37,6 +37,8 @@ class ComplexFastICA(InstantaneousBSS):
     tol : float, default=1e-6
         Stop when a step turns each component by ``1 - |cos|`` less than this.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -78,13 +80,15 @@ class ComplexFastICA(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         circular: bool = False,
         fun: str = "log",
         max_iter: int = 1000,
         tol: float = 1e-6,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.circular = circular
@@ -92,6 +96,8 @@ class ComplexFastICA(InstantaneousBSS):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         return separate(white, self._update, self.tol, self.max_iter, self.random_state)

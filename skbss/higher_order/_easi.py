@@ -9,18 +9,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.backends import is_chunked
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
-from .._core.parameters import COUNT, Rule, check_parameters
+from .._core.parameters import COUNT, Rule
 from .._core.samples import Samples
 from .._core.separator import output_dtype
-from .._core.validation import check_recording, warn
-from .._core.whitening import _SIZE_LIMIT, White, Whitening, _refuse_large_values, sorted_probe
+from .._core.validation import check_recording, refuse_chunks, warn
+from .._core.whitening import White, Whitening, refuse_large_values, sorted_probe
 from .._engines.easi import Tracker, average_rule, stability_moments
 from .._engines.feedback import pair_with_channels
 from .._engines.identifiability import gaussian_outputs
 from .._engines.saddles import solve_past_saddles
-from .._engines.start import coarse_samples, starting_rotation, unit_rows
+from .._engines.start import coarse_samples, starting_rotation, unit_rows, warm_rotation
 from ..exceptions import DataWarning
 
 LEARNING_RATE = Rule(
@@ -57,6 +58,8 @@ class EASI(InstantaneousBSS):
     tol : float, default=1e-5
         `fit` stops when no entry of the mean update, without λ, is above this.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -107,18 +110,21 @@ class EASI(InstantaneousBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"learning_rate": LEARNING_RATE, "batch_size": COUNT}
+    _numpy_only = True  # `partial_fit` scans the rows
     n_samples_seen_: int
     _waiting: np.ndarray  # rows that do not yet fill a batch, or the start
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         learning_rate: float = 1e-3,
         batch_size: int = 10,
         max_iter: int = 1000,
         tol: float = 1e-5,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.learning_rate = learning_rate
@@ -126,6 +132,8 @@ class EASI(InstantaneousBSS):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def partial_fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Adapt to the next rows of a stream, from the start or from where `fit` ended.
@@ -150,9 +158,11 @@ class EASI(InstantaneousBSS):
         self
             The updated estimator.
         """
-        check_parameters(type(self).__name__, vars(self), self._rules)
+        self._check_parameters()
         with self._unchanged_on_failure():
             is_first = not hasattr(self, "components_")
+            if is_chunked(X):
+                refuse_chunks(self)
             X = check_recording(self, X, reset=is_first)
             if is_first:
                 self._open_stream(X.shape[1], 0)
@@ -184,8 +194,10 @@ class EASI(InstantaneousBSS):
 
     def _solve(self, white: White) -> Solution:
         coarse = coarse_samples(white.fast)
-        W = starting_rotation(coarse or white.fast, self.random_state)
-        if coarse is not None:
+        W = warm_rotation(white)
+        if W is None:
+            W = starting_rotation(coarse or white.fast, self.random_state)
+        if coarse is not None and white.start is None:
             W = average_rule(
                 White(coarse, coarse, white.patterns), _COARSE_TOL, W, _COARSE_ITERATIONS
             ).unmixing
@@ -213,8 +225,7 @@ class EASI(InstantaneousBSS):
     def _new_rows(self, X: np.ndarray) -> np.ndarray:
         """Return the rows that differ from the one before. On silence, B would grow without end."""
         rows = np.concatenate([self._last_row, X], dtype=float)
-        if not np.abs(rows).max() < _SIZE_LIMIT:
-            _refuse_large_values(Samples.of(X))
+        refuse_large_values(Samples.of(X))
         is_new = np.r_[not len(self._last_row), (rows[1:] != rows[:-1]).any(axis=1)]
         self._last_row = rows[-1:].copy()
         return rows[is_new]
@@ -226,7 +237,7 @@ class EASI(InstantaneousBSS):
             if len(whitening.matrix) == rows.shape[1]:
                 break  # otherwise a source may only be late
         self.rank_ = len(whitening.matrix)
-        white = whitening.apply(raw, self._count_components(self.rank_))
+        white = whitening.apply(raw, self._count_components(whitening, len(raw)))
         W = starting_rotation(white, self.random_state)
         # Each component takes over from the channel most like it, whatever the units.
         patterns = unit_rows(whitening.inverse)[:, : len(W)] @ W.T
@@ -239,7 +250,8 @@ class EASI(InstantaneousBSS):
         mean, deviation = self._waiting.mean(axis=0), (self._waiting - self._waiting[0]).std(axis=0)
         deviation[deviation == 0] = 1
         self.rank_ = len(mean)
-        chosen = np.eye(min(self.n_components or self.rank_, self.rank_), self.rank_)
+        count = self.n_components if COUNT.accepts(self.n_components) else self.rank_
+        chosen = np.eye(min(count, self.rank_), self.rank_)  # type: ignore[type-var, arg-type]
         left_out = float((deviation[len(chosen) :] ** 2).sum())
         model = Tracker(mean, chosen / deviation, (chosen * deviation).T, np.empty(0), left_out)
         self._publish(model, dtype)

@@ -26,6 +26,8 @@ class EBM(InstantaneousBSS):
         Stop when no entry of the relative gradient is above this, or when no longer step lowers
         the cost. The cost has kinks, so its gradient need not vanish.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -64,16 +66,20 @@ class EBM(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         solution = minimise_mutual_information(

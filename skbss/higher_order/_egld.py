@@ -25,6 +25,8 @@ class EGLD(InstantaneousBSS):
     tol : float, default=1e-4
         It stops when a step turns each component by ``1 - |cos|`` less than this.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -63,16 +65,20 @@ class EGLD(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         model = moment_scores.EXTENDED_LAMBDA

@@ -34,6 +34,8 @@ class ERBM(InstantaneousBSS):
         Stop when no entry of the relative gradient is above this, or when no longer step lowers
         the cost. The cost has kinks, so its gradient need not vanish.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -80,18 +82,22 @@ class ERBM(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         order: int | None = None,
         max_iter: int = 1000,
         tol: float = 3e-4,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.order = order
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         order = self.order or len(default_lags(white.fast, _DEFAULT_ORDER))

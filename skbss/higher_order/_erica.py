@@ -36,6 +36,8 @@ class ERICA(InstantaneousBSS):
     tol : float, default=1e-4
         Stop when no cross-cumulant is above this, with the outputs scaled to a fourth cumulant
         of ±1.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -78,16 +80,25 @@ class ERICA(InstantaneousBSS):
     """
 
     def __init__(
-        self, n_components: int | None = None, *, max_iter: int = 1000, tol: float = 1e-4
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         cumulants = pair_cumulants(white.precise_to(self.tol / 10))
-        W = starting_rotation(white.fast)
-        W = rotate_to_peaks(cumulants, comon_harmonics, W, _START_TOL, _START_SWEEPS).unmixing
+        if (W := white.start) is None:
+            W = starting_rotation(white.fast)
+            W = rotate_to_peaks(cumulants, comon_harmonics, W, _START_TOL, _START_SWEEPS).unmixing
         statistics = step(white.fast, W, cube)
         gaussian = gaussian_kurtoses(white.fast, W, statistics.tau)
         if (ambiguity := gaussian_outputs(white.fast, W, statistics)) is not None:

@@ -1,6 +1,5 @@
 """FastICA, with scikit-learn's parameters."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Real
@@ -14,6 +13,7 @@ from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import CALLABLE, NONE, Rule, either, one_of
 from .._core.samples import Samples
+from .._core.validation import warn
 from .._core.whitening import White, Whitening
 from .._engines import fixed_point, nonlinearities
 from .._engines.identifiability import gaussian_outputs
@@ -54,6 +54,8 @@ class FastICA(InstantaneousBSS):
         Has no effect. Whitening always uses the covariance, with a second pass where that is
         needed for accuracy.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -107,7 +109,7 @@ class FastICA(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         algorithm: str = "parallel",
         whiten: str | bool = "unit-variance",
@@ -118,6 +120,8 @@ class FastICA(InstantaneousBSS):
         w_init: ArrayLike | None = None,
         whiten_solver: str = "svd",
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.algorithm = algorithm
@@ -129,6 +133,8 @@ class FastICA(InstantaneousBSS):
         self.w_init = w_init
         self.whiten_solver = whiten_solver
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
         """Recover the sources, ``(X - mean_) @ components_.T``.
@@ -167,6 +173,8 @@ class FastICA(InstantaneousBSS):
     def _solve(self, white: White) -> Solution:
         nonlinearity = self._nonlinearity()
         given = None if self.w_init is None else self._given_start(white.fast.n_channels)
+        if white.start is not None:
+            given = polar(white.start)
         if self.algorithm == "parallel":
             start = None if given is None else polar(given)
             solution = fixed_point.search(
@@ -204,20 +212,19 @@ class FastICA(InstantaneousBSS):
         moments = whitening.inverse @ whitening.inverse.T + np.outer(whitening.mean, whitening.mean)
         # White data from another sample is white only up to sampling error.
         if np.abs(moments - identity).max() > 0.05 + 5 / np.sqrt(len(raw)):
-            warnings.warn(
+            warn(
                 "whiten=False needs X with zero mean and identity covariance, which it has not. "
                 "The sources will be wrong: leave whiten at its default.",
                 DataWarning,
-                stacklevel=3,
             )
         return Whitening(np.zeros(len(identity)), identity, identity, len(identity))
 
-    def _count_components(self, rank: int) -> int:
+    def _count_components(self, whitening: Whitening, n_samples: int) -> int:
         if self.whiten:
-            return super()._count_components(rank)
+            return super()._count_components(whitening, n_samples)
         if self.n_components is not None:
-            warnings.warn("Ignoring n_components with whiten=False.", stacklevel=3)
-        return rank
+            warn("Ignoring n_components with whiten=False.", UserWarning)
+        return len(whitening.matrix)
 
     def _store(
         self, solution: Solution, whitening: Whitening, n_samples: int, dtype: str

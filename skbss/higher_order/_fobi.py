@@ -1,15 +1,16 @@
 """FOBI: the eigenvectors of one matrix of fourth moments."""
 
-from .._core.base import InstantaneousBSS, Solution
+from .._core.base import Solution
 from .._core.docs import fill_docstring
 from .._core.whitening import White
 from .._engines.dependence import dependent_outputs
 from .._engines.kurtosis_gaps import equal_kurtoses
-from .._engines.start import fobi_rotation
+from .._engines.partial_fit import StreamingBSS
+from .._engines.start import fobi_axes
 
 
 @fill_docstring
-class FOBI(InstantaneousBSS):
+class FOBI(StreamingBSS):
     """Fourth-order blind identification, by one eigendecomposition.
 
     The unmixing rows are the eigenvectors of ``E[|z|² z zᵀ]`` for white data ``z`` [1]_. The
@@ -45,12 +46,13 @@ class FOBI(InstantaneousBSS):
     True
     """
 
-    def __init__(self, n_components: int | None = None) -> None:
+    _sums_fourth_moments = True
+
+    def __init__(self, n_components: int | float | str | None = None) -> None:
         self.n_components = n_components
 
     def _solve(self, white: White) -> Solution:
         # Close eigenvalues would magnify the rounding of float32.
-        W = fobi_rotation(white.exact)
-        return Solution(
-            W, ambiguity=equal_kurtoses(white.fast, W) or dependent_outputs(white.fast, W)
-        )
+        eigenvalues, W = fobi_axes(white.exact)
+        equal = equal_kurtoses(white.fast, W, eigenvalues, len(white.exact))
+        return Solution(W, ambiguity=equal or dependent_outputs(white.fast, W))

@@ -41,6 +41,8 @@ class HeraultJutten(InstantaneousBSS):
         Stop when no ``E[f(y[i]) y[j]]`` is above this, for outputs at unit variance.
     random_state : int, Generator or RandomState, default=None
         Chooses the starting point if `learning_rate` is None. None gives the same one on every run.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -89,18 +91,22 @@ class HeraultJutten(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         learning_rate: float | None = None,
         max_iter: int = 1000,
         tol: float = 1e-5,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.learning_rate = learning_rate
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         count = white.fast.n_channels
@@ -108,7 +114,9 @@ class HeraultJutten(InstantaneousBSS):
         if len(channels) > count:
             channels = np.eye(count)
         explicit = self.learning_rate is not None
-        W = channels if explicit else starting_rotation(white.fast, self.random_state)
+        W = white.start
+        if W is None:
+            W = channels if explicit else starting_rotation(white.fast, self.random_state)
         samples = white.precise_to(self.tol)
         solve = partial(feedback.learn, samples, channels, self.learning_rate, self.tol)
         solution, mixed = solve_past_saddles(solve, white.fast, None, W, self.max_iter)

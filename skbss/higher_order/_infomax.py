@@ -29,6 +29,8 @@ class Infomax(InstantaneousBSS):
     tol : float, default=1e-6
         Stop when no entry of the relative gradient is above this.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -69,18 +71,22 @@ class Infomax(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         extended: bool = True,
         max_iter: int = 1000,
         tol: float = 1e-6,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.extended = extended
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         return maximise_likelihood(

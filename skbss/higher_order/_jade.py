@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._core.base import Ambiguity, InstantaneousBSS, Solution
+from .._core.base import Ambiguity, Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, Rule, either, one_of
 from .._core.whitening import White
@@ -15,10 +15,12 @@ from .._engines.dependence import dependent_outputs
 from .._engines.identifiability import gaussian_outputs
 from .._engines.jacobi import diagonalise_orthogonally
 from .._engines.oblique import diagonals, uniformly_weighted
+from .._engines.partial_fit import StreamingBSS
+from .._engines.start import warm_rotation
 
 
 @fill_docstring
-class JADE(InstantaneousBSS):
+class JADE(StreamingBSS):
     """Joint approximate diagonalisation of eigenmatrices, by Cardoso and Souloumiac.
 
     It rotates white data until all its fourth-order cumulant matrices are as diagonal as they can
@@ -42,6 +44,8 @@ class JADE(InstantaneousBSS):
         The most iterations of the diagonaliser.
     tol : float, default=1e-6
         Stop when the diagonaliser's step is below this.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -80,22 +84,26 @@ class JADE(InstantaneousBSS):
         "diagonalizer": one_of("jacobi", "uwedge"),
     }
     _max_components = 80
-    _accepts_complex = True
+    _accepts_complex = _sums_fourth_moments = True
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         n_matrices: int | str | None = None,
         diagonalizer: str = "jacobi",
         max_iter: int = 1000,
         tol: float = 1e-6,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_matrices = n_matrices
         self.diagonalizer = diagonalizer
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _component_limit(self, is_complex: bool) -> int | None:
         return 56 if is_complex else self._max_components
@@ -106,7 +114,7 @@ class JADE(InstantaneousBSS):
             raise ValueError("diagonalizer='uwedge' has no complex form. Use 'jacobi'.")
         count = n if isinstance(self.n_matrices, str) else self.n_matrices
         matrices = cumulant_matrices(white.precise_to(self.tol), count)
-        solution = diagonalise_orthogonally(matrices, self.tol, self.max_iter)
+        solution = diagonalise_orthogonally(matrices, self.tol, self.max_iter, warm_rotation(white))
         W = solution.unmixing
         ambiguity = gaussian_outputs(white.fast, W, kurtosis_step(white.fast, W))
         ambiguity = ambiguity or dependent_outputs(white.fast, W)

@@ -43,6 +43,8 @@ class MutualInformationICA(InstantaneousBSS):
         Stop when no entry of the relative gradient is above this, or when no longer step lowers
         the mutual information.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -92,18 +94,22 @@ class MutualInformationICA(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         score_estimator: str = "kernel",
         max_iter: int = 1000,
         tol: float = 1e-3,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.score_estimator = score_estimator
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         return solve_without_silence(self._minimise, white)

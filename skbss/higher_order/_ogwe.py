@@ -33,6 +33,8 @@ class OGWE(InstantaneousBSS):
         The most sweeps over all pairs.
     tol : float, default=1e-5
         Stop when no pair's angle is above this, in radians.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -83,16 +85,20 @@ class OGWE(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         weight: float = 3 / 7,
         max_iter: int = 100,
         tol: float = 1e-5,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.weight = weight
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         harmonics = partial(weighted_harmonics, float(self.weight))

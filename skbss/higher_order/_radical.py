@@ -11,6 +11,7 @@ from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples
 from .._core.whitening import White
 from .._engines.spacings import minimise_entropies
+from .._engines.start import warm_rotation
 
 _PAPER_COPIES = 30
 _FEW_SAMPLES = 3000  # with more, the copies gain little or nothing
@@ -42,6 +43,8 @@ class RADICAL(InstantaneousBSS):
         The resolution of the search for an angle, in radians.
     random_state : int, Generator or RandomState, default=None
         Draws the noise of the copies. None gives the same noise on every run.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -86,22 +89,26 @@ class RADICAL(InstantaneousBSS):
     _rules: ClassVar[Mapping[str, Rule]] = {"n_copies": either(COUNT, NONE)}
     _max_components = 64
     _exactly_invariant = False  # the noise of a copy goes with its row
-    _numpy_only = True
+    _numpy_only, _sums_only = True, False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         n_copies: int | None = None,
         max_iter: int = 100,
         tol: float = 1e-3,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_copies = n_copies
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         n_samples, n_components = len(white.fast), white.fast.n_channels
@@ -113,7 +120,12 @@ class RADICAL(InstantaneousBSS):
                 "Use fewer of these, or EFICA."
             )
         return minimise_entropies(
-            white.fast, self.n_copies_, self.random_state, self.tol, self.max_iter
+            white.fast,
+            warm_rotation(white),
+            self.n_copies_,
+            self.random_state,
+            self.tol,
+            self.max_iter,
         )
 
 

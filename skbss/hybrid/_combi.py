@@ -31,6 +31,8 @@ class COMBI(InstantaneousBSS):
     tol : float, default=1e-4
         The tolerance of `EFICA`. That of `WASOBI` is a hundredth of it.
     %(random_state)s
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -79,18 +81,22 @@ class COMBI(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         order: int | None = None,
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.order = order
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         self.order_ = choose_order(white.fast, self.order, 10)

@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
+from .._core.extras import import_extra
 from .._core.parameters import COUNT, NONE, Rule, _is_integer, check_parameters, either
 from ._problem import Problem
 
@@ -99,10 +99,7 @@ def compare(
     >>> table["sdr"].idxmax(), table["score"].idxmax()
     ('EFICA()', 'EFICA()')
     """
-    try:
-        pd = import_module("pandas")
-    except ImportError as error:
-        raise ImportError("compare needs pandas. Install it with: pip install pandas") from error
+    pd = import_extra("pandas", "pandas")
     check_parameters("compare", {"n_jobs": n_jobs}, {"n_jobs": _JOBS})
     named = _name_estimators(estimators)
     problem = Problem(X, sources, mixing)

@@ -5,16 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._core.base import InstantaneousBSS, Solution
+from .._core.base import Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, Rule
 from .._core.whitening import White
 from .._engines.identifiability import equal_spectra
 from .._engines.lagged import lagged_covariances
+from .._engines.partial_fit import StreamingBSS
 
 
 @fill_docstring
-class AMUSE(InstantaneousBSS):
+class AMUSE(StreamingBSS):
     """Algorithm for multiple unknown signals extraction, by one eigendecomposition.
 
     It finds the outputs that are uncorrelated both at lag zero and at one other lag [1]_. The
@@ -56,9 +57,12 @@ class AMUSE(InstantaneousBSS):
     _rules: ClassVar[Mapping[str, Rule]] = {"lag": COUNT}
     _uses_time = _accepts_complex = True
 
-    def __init__(self, n_components: int | None = None, *, lag: int = 1) -> None:
+    def __init__(self, n_components: int | float | str | None = None, *, lag: int = 1) -> None:
         self.n_components = n_components
         self.lag = lag
+
+    def _stream_lags(self) -> tuple[np.ndarray, int]:
+        return np.array([self.lag]), self.lag
 
     def _solve(self, white: White) -> Solution:
         lags = np.array([int(self.lag)])

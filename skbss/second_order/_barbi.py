@@ -35,6 +35,8 @@ class BARBI(InstantaneousBSS):
     tol : float, default=1e-6
         Stop when each entry of the relative gradient, over the root of its curvature, is below
         this.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -87,21 +89,26 @@ class BARBI(InstantaneousBSS):
         "order": either(COUNT, NONE),
     }
     _uses_time = True
+    _sums_only = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         n_blocks: int | None = None,
         order: int | None = None,
         max_iter: int = 1000,
         tol: float = 1e-6,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_blocks = n_blocks
         self.order = order
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         self.order_ = choose_order(white.fast, self.order, 1)

@@ -31,6 +31,8 @@ class BGSEP(InstantaneousBSS):
     tol : float, default=1e-6
         Stop when each entry of the relative gradient, over the root of its curvature, is below
         this.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -80,19 +82,24 @@ class BGSEP(InstantaneousBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {"n_blocks": either(COUNT, NONE)}
     _uses_time = True
+    _sums_only = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         n_blocks: int | None = None,
         max_iter: int = 1000,
         tol: float = 1e-6,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_blocks = n_blocks
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         edges = block_edges(white.fast, self.n_blocks, 0)

@@ -65,9 +65,11 @@ class EVD2(LaggedBSS):
     True
     """
 
+    _sums_only = False
+
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         lags: Lags = None,
         whitening: str = "robust",

@@ -94,10 +94,11 @@ class GEVD(InstantaneousBSS):
         "lag": COUNT,
         "interval": either(_INTERVAL, NONE),
     }
+    _sums_only = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         statistic: str = "nonwhite",
         lag: int = 1,

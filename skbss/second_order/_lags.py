@@ -12,6 +12,7 @@ from .._engines.lagged import check_lag, default_lags
 from .._engines.robust_whitening import Whitener, robust_whitener, standard_whitener
 
 Lags = int | Sequence[int] | None
+WHITENING_LAGS = 5
 _LAGS = either(COUNT, COUNTS, NONE)
 
 
@@ -19,8 +20,13 @@ def choose_lags(white: Samples, lags: Lags, most: int) -> np.ndarray:
     """Return the sorted lags that a parameter stands for. None is 1 to `most`, or fewer."""
     if lags is None:
         return default_lags(white, most)
-    longest = check_lag(white, int(np.max(lags)))
-    return np.unique(lags).astype(int) if np.ndim(lags) else np.arange(1, longest + 1)
+    check_lag(white, int(np.max(lags)))
+    return listed_lags(lags)
+
+
+def listed_lags(lags: int | Sequence[int]) -> np.ndarray:
+    """Return the sorted lags of a sequence, or 1 to a number."""
+    return np.unique(lags).astype(int) if np.ndim(lags) else np.arange(1, np.max(lags) + 1)
 
 
 class LaggedBSS(InstantaneousBSS):
@@ -38,7 +44,9 @@ class LaggedBSS(InstantaneousBSS):
 
     def _fit_whitener(self, white: Samples) -> Whitener:
         if self.whitening == "robust":
-            whitener = robust_whitener(white, choose_lags(white, self.whitening_lags, 5))
+            whitener = robust_whitener(
+                white, choose_lags(white, self.whitening_lags, WHITENING_LAGS)
+            )
         else:
             whitener = standard_whitener(white)
         self.whitening_ = "robust" if whitener.is_robust else "standard"

@@ -72,9 +72,14 @@ class MolgedeySchuster(InstantaneousBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = dict.fromkeys(["lag", "max_lag"], either(COUNT, NONE))
     _uses_time = True
+    _sums_only = False
 
     def __init__(
-        self, n_components: int | None = None, *, lag: int | None = None, max_lag: int | None = None
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        lag: int | None = None,
+        max_lag: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.lag = lag

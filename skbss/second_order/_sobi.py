@@ -11,12 +11,16 @@ from .._core.parameters import Rule, one_of
 from .._core.whitening import White
 from .._engines.jacobi import diagonalise_orthogonally
 from .._engines.lagged import lagged_covariances
+from .._engines.partial_fit import StreamingBSS
 from .._engines.resolution import proportional_spectra
-from ._lags import LaggedBSS, Lags, choose_lags
+from .._engines.start import warm_rotation
+from ._lags import WHITENING_LAGS, LaggedBSS, Lags, choose_lags, listed_lags
+
+_DEFAULT_LAGS = 100
 
 
 @fill_docstring
-class SOBI(LaggedBSS):
+class SOBI(LaggedBSS, StreamingBSS):
     """Second-order blind identification.
 
     It rotates white data until its lagged covariance matrices are as diagonal as they can be [1]_.
@@ -41,6 +45,8 @@ class SOBI(LaggedBSS):
         The most iterations of :func:`skbss.linalg.jacobi`.
     tol : float, default=1e-6
         Stop when no Jacobi rotation has a sine above this.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -94,7 +100,7 @@ class SOBI(LaggedBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         lags: Lags = None,
         weights: str = "equal",
@@ -102,6 +108,8 @@ class SOBI(LaggedBSS):
         whitening_lags: Lags = None,
         max_iter: int = 1000,
         tol: float = 1e-6,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.lags = lags
@@ -110,10 +118,18 @@ class SOBI(LaggedBSS):
         self.whitening_lags = whitening_lags
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    def _stream_lags(self) -> tuple[np.ndarray, int]:
+        uses = [(self.lags, _DEFAULT_LAGS), (self.whitening_lags, WHITENING_LAGS)]
+        uses = uses[: 1 + (self.whitening == "robust")]
+        lags = [listed_lags(default if given is None else given) for given, default in uses]
+        return np.concatenate(lags), max(1 if given is None else np.max(given) for given, _ in uses)
 
     def _solve(self, white: White) -> Solution:
         samples = white.precise_to(self.tol)
-        self.lags_ = lags = choose_lags(samples, self.lags, 100)
+        self.lags_ = lags = choose_lags(samples, self.lags, _DEFAULT_LAGS)
         matrices, counts = lagged_covariances(samples, lags)
         whitener = self._fit_whitener(samples)
         Q = whitener.matrix
@@ -121,7 +137,9 @@ class SOBI(LaggedBSS):
         if self.weights == "frobenius":
             by_lag = targets.reshape(len(lags), -1)
             targets = (by_lag * np.linalg.norm(by_lag, axis=1)[:, None]).reshape(targets.shape)
-        solution = diagonalise_orthogonally(targets, self.tol, self.max_iter)
+        solution = diagonalise_orthogonally(
+            targets, self.tol, self.max_iter, warm_rotation(white, Q)
+        )
         W = solution.unmixing @ Q
         ambiguity = proportional_spectra(white.fast, W, lags, counts, matrices, whitener)
         return solution._replace(unmixing=W, ambiguity=ambiguity)

@@ -14,6 +14,7 @@ from .._engines.jacobi import diagonalise_orthogonally
 from .._engines.lagged import count_products
 from .._engines.resolution import equal_block_profiles, spectrally_alike, unresolved
 from .._engines.robust_whitening import Whitener
+from .._engines.start import warm_rotation
 from .._engines.windowed import Windowed, window_covariances
 from ._lags import LaggedBSS, Lags, choose_lags
 
@@ -45,6 +46,8 @@ class SONS(LaggedBSS):
         The most iterations of :func:`skbss.linalg.jacobi`.
     tol : float, default=1e-6
         Stop when no Jacobi rotation has a sine above this.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -90,10 +93,11 @@ class SONS(LaggedBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {**LaggedBSS._rules, "n_blocks": either(COUNT, NONE)}
+    _sums_only = False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         n_blocks: int | None = None,
         lags: Lags = None,
@@ -101,6 +105,8 @@ class SONS(LaggedBSS):
         whitening_lags: Lags = None,
         max_iter: int = 1000,
         tol: float = 1e-6,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_blocks = n_blocks
@@ -109,6 +115,8 @@ class SONS(LaggedBSS):
         self.whitening_lags = whitening_lags
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         samples = white.precise_to(self.tol)
@@ -120,7 +128,9 @@ class SONS(LaggedBSS):
         blocks = window_covariances(samples, edges, self.lags_)
         Q = whitener.matrix
         targets = (Q @ blocks.parts @ Q).reshape(-1, *Q.shape)
-        solution = diagonalise_orthogonally(targets, self.tol, self.max_iter)
+        solution = diagonalise_orthogonally(
+            targets, self.tol, self.max_iter, warm_rotation(white, Q)
+        )
         W = solution.unmixing @ Q
         ambiguity = _ambiguity(white.fast, W, lags, blocks, whitener)
         return solution._replace(unmixing=W, ambiguity=ambiguity)

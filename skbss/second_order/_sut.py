@@ -53,7 +53,7 @@ class SUT(InstantaneousBSS):
 
     _accepts_complex = True
 
-    def __init__(self, n_components: int | None = None) -> None:
+    def __init__(self, n_components: int | float | str | None = None) -> None:
         self.n_components = n_components
 
     def _solve(self, white: White) -> Solution:

@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from .._core.base import InstantaneousBSS, Solution
+import numpy as np
+
+from .._core.base import Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.whitening import White
 from .._engines.block_autoregressive import choose_order, separate
+from .._engines.partial_fit import StreamingBSS
+
+_DEFAULT_ORDER = 10
 
 
 @fill_docstring
-class WASOBI(InstantaneousBSS):
+class WASOBI(StreamingBSS):
     """Weights-adjusted second-order blind identification.
 
     It fits an autoregressive model to each output, and weighs the lagged covariances of each pair
@@ -31,6 +36,8 @@ class WASOBI(InstantaneousBSS):
     tol : float, default=1e-6
         Stop when each entry of the relative gradient, over the root of its curvature, is below
         this.
+    %(warm_start)s
+    %(verbose)s
 
     Attributes
     ----------
@@ -82,19 +89,26 @@ class WASOBI(InstantaneousBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         order: int | None = None,
         max_iter: int = 1000,
         tol: float = 1e-6,
+        warm_start: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.order = order
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    def _stream_lags(self) -> tuple[np.ndarray, int]:
+        return np.arange((self.order or _DEFAULT_ORDER) + 1), self.order or 0
 
     def _solve(self, white: White) -> Solution:
-        self.order_ = choose_order(white.fast, self.order, 10)
+        self.order_ = choose_order(white.exact, self.order, _DEFAULT_ORDER)
         reason = (
             "each has the spectrum of another at this order. EFICA can separate non-Gaussian "
             "sources of equal spectra, and BARBI those whose loudness or spectrum varies."
