@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, TOLERANCE, Rule, check_parameters, either
-from .._core.progress import watching
+from .._core.progress import CallbackSupportMixin, watch
 from .._core.threads import block_threads
 from .._core.validation import warn
 from ._coding import check_dictionary
@@ -26,7 +26,7 @@ _LONGEST_FRAME = 1024
 
 
 @fill_docstring
-class KSVD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """K-SVD, which learns a dictionary in which frames are sparse.
 
     It codes the frames by orthogonal matching pursuit, refits each atom and its weights to the
@@ -146,12 +146,16 @@ class KSVD(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError("X is all zeros, so there is nothing to learn.")
         frames = values[norms > 0] / norms[norms > 0, None]
         start = self._first_atoms(frames)
-        with watching(self), block_threads(len(frames) * len(start)):
-            atoms, self.n_iter_, self.converged_ = learn_atoms(
-                frames, start, self._encode, self.relative_error, self.max_iter, self.tol
-            )
-        validate_data(self, X, skip_check_array=True)
-        self.components_, self.n_components_ = atoms.astype(values.dtype), len(atoms)
+
+        def learn() -> None:
+            with block_threads(len(frames) * len(start)):
+                atoms, self.n_iter_, self.converged_ = learn_atoms(
+                    frames, start, self._encode, self.relative_error, self.max_iter, self.tol
+                )
+            validate_data(self, X, skip_check_array=True)
+            self.components_, self.n_components_ = atoms.astype(values.dtype), len(atoms)
+
+        watch(self, learn, X)
         if not self.converged_:
             message = f"KSVD did not converge in {self.n_iter_} iterations. Raise max_iter or tol."
             warn(message, ConvergenceWarning)
