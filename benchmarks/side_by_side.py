@@ -99,8 +99,13 @@ def main(description, rows, makers):
             continue
         for line in [table[0].keys()] * (len(table) == 1) + [table[-1].values()]:
             print("{:21}{:29}{:22}{:>8}  {:16}{:30}{}".format(*line), flush=True)
-    if arguments.csv and table:
-        with open(arguments.csv, "w", newline="", encoding="utf-8") as file:
+    write_table(arguments.csv, table)
+
+
+def write_table(path, table):
+    """Write rows, each a dict, as CSV, if there is a path."""
+    if path and table:
+        with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, table[0], lineterminator="\n")
             writer.writeheader()
             writer.writerows(table)
