@@ -15,15 +15,10 @@ from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import refuse_non_finite, warn
 from .._core.whitening import Whitening, fit_whitening, sorted_probe
-from .._engines.sparse.directions import (
-    basis_points,
-    find_directions,
-    holds_more_than_noise,
-    pursuit_points,
-    unit,
-)
+from .._engines.sparse.directions import find_directions, holds_more_than_noise, unit
 from .._engines.sparse.expansions import real_stft, with_remainder
 from .._engines.sparse.pieces import Pieces, Span
+from .._engines.sparse.points import FAINT, basis_points, pursuit_points
 from .._engines.sparse.score import count_cells, log_likelihood
 from ..exceptions import IdentifiabilityWarning
 from ..transforms import DECOMPOSITION_NAMES, TRANSFORM_NAMES, Expansion, decompose, expand, mdct
@@ -35,7 +30,6 @@ _FRAME_LENGTHS = 2 ** np.arange(6, 15)
 _ORTHONORMAL = ("identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis")
 _MAX_RANK = 64
 _NEGLIGIBLE = 0.01  # of the variance
-_FAINT = 0.03  # in deviations: frames below it are not worth a pursuit
 
 # `fit` has to separate the recording to scale the sources, and leaves them here on request.
 _fitted_sources: ContextVar[list[np.ndarray] | None] = ContextVar("sources", default=None)
@@ -165,7 +159,7 @@ class SparseBSS(Separator):
             return expand(piece, self.transformation, self.frame_length_)
         is_plain = self.decomposition in ("mp", "multichannel_mp")
         method = "multichannel_mp" if is_plain else "multichannel_omp"
-        atoms = decompose(piece, _atoms_of(self.transformation), method, noise_level=_FAINT)
+        atoms = decompose(piece, _atoms_of(self.transformation), method, noise_level=FAINT)
         return with_remainder(piece, atoms, self.frame_length_)
 
     def __sklearn_clone__(self) -> Self:
@@ -243,7 +237,7 @@ class SparseBSS(Separator):
         is_named = isinstance(self.transformation, str)
         points = basis_points(lambda piece: self._expand(piece).coefficients)
         if self.decomposition is not None:
-            dictionary = "cosine_packets" if is_named else _atoms_of(self.transformation)
+            dictionary = None if is_named else _atoms_of(self.transformation)
             points = pursuit_points(dictionary, self.decomposition)
         if finder == "auto" and (
             self.decomposition or (is_named and self.transformation == "identity")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .votes import Votes, pool, tile_votes
+from .votes import Votes, evidence, pool, tile_votes
 
 _FRAME_LENGTHS = (256, 512, 1024, 2048)
 _NEIGHBOURS = 5  # complex values, along time or along frequency
@@ -14,10 +14,9 @@ _MAX_CLUSTERS = 100
 
 
 def demix(pieces: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Return distinct clusters as unit columns, the most certain first, and their support.
+    """Return the distinct clusters as unit columns, and the `evidence` for each, the best first.
 
-    The paper keeps them all. Here a support of one or more, which marks a source, also takes a
-    standard error within ten times that of the median cluster before it.
+    The paper counts every one of them, which on music takes in many accidents of notes that beat.
     """
     shapes = (_NEIGHBOURS, 1), (1, _NEIGHBOURS)
     votes = pool(
@@ -40,8 +39,9 @@ def demix(pieces: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         limits = _MERGE**2 * (errors[kept] + errors[index])
         if (_squared_distances(centres[kept], centres[index]) > limits).all():
             kept.append(index)
-    usual = [np.median(errors[kept[: max(rank, 1)]]) for rank in range(len(kept))]
-    return centres[kept].T, np.minimum.accumulate(100 * np.array(usual) / errors[kept])
+    support = np.array([evidence(votes, centre, len(variances)) for centre in centres[kept]])
+    order = np.argsort(-support)
+    return centres[kept][order].T, support[order]
 
 
 def _squared_distances(units: np.ndarray, unit: np.ndarray) -> np.ndarray:

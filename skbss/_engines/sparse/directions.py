@@ -1,18 +1,18 @@
 """What the direction finders share: their coordinates, the count, and doubts about the result."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ...transforms import decompose, mdct
+from ...transforms import mdct
 from .demix import demix
-from .histogram import above_noise, histogram_peaks, noise_level
+from .histogram import histogram_peaks
 from .pieces import Pieces
+from .points import Points
 from .votes import Votes, elect, evidence, piece_votes, pool, refine
 
 MAX_SOURCES = 64
-_EXCERPT_ROWS, _PURSUIT_ROWS = 2**20, 2**16
+_DEMIX_ROWS = 2**20
 _SPARSE = 0.25  # the least `_sparsity` of something that is more than noise
 _MAX_QUADRATURE = 0.15  # chance gives about 0.09
 _POINT_SPREAD = 0.06  # a lone coefficient has no spread of its own
@@ -23,10 +23,6 @@ class Finding(NamedTuple):
 
     directions: np.ndarray
     doubt: str | None = None
-
-
-Points = Callable[[Pieces, np.ndarray], np.ndarray]
-"""Makes coefficients for a histogram, given the recording and directions that it may hold."""
 
 
 def find_directions(white: Pieces, finder: str, count: int | None, points: Points) -> Finding:
@@ -44,7 +40,7 @@ def find_directions(white: Pieces, finder: str, count: int | None, points: Point
 
     n_shown = n_elected
     if finder == "demix":
-        candidates, support = demix(pieces.excerpt(_EXCERPT_ROWS))
+        candidates, support = demix(pieces.excerpt(_DEMIX_ROWS))
     elif finder == "histogram" or (finder == "auto" and not n_elected):
         coefficients = points(pieces, elected)
         candidates, support = histogram_peaks(coefficients)
@@ -59,31 +55,6 @@ def find_directions(white: Pieces, finder: str, count: int | None, points: Point
 
     doubt = _misfit(votes, elected) or _miscount(n_found, n_shown, count is not None, finder)
     return Finding(unit(directions / gains[:, None]), doubt)
-
-
-def basis_points(expand: Callable[[np.ndarray], np.ndarray]) -> Points:
-    """Take the coefficients of a transform that stand above the noise."""
-    return lambda pieces, _: above_noise(
-        np.concatenate([expand(piece) for piece in pieces.excerpt(_EXCERPT_ROWS)])
-    )
-
-
-def pursuit_points(dictionary: np.ndarray | str, method: str) -> Points:
-    """Take the atoms that a decomposition uses in every channel."""
-
-    def points(pieces: Pieces, expected: np.ndarray) -> np.ndarray:
-        excerpt = pieces.excerpt(_PURSUIT_ROWS, _PURSUIT_ROWS // 8)
-        noise = noise_level(np.concatenate([mdct(piece).coefficients for piece in excerpt]))
-        # A source that is faint in one channel would share no atoms, so turn it off the axes.
-        turn = _away_from_axes(expected)
-        parts = [
-            decompose(piece @ turn.T, dictionary, method, noise_level=max(noise, 0.05)).coefficients
-            for piece in excerpt
-        ]
-        coefficients = np.concatenate(parts)
-        return coefficients[coefficients.all(axis=1)] @ turn
-
-    return points
 
 
 def unit(columns: np.ndarray) -> np.ndarray:
@@ -117,12 +88,6 @@ def _contrasts(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     spreads = np.full(len(points), _POINT_SPREAD, np.float32)
     votes = Votes(unit(points.T).T.astype(np.float32), spreads, spreads)
     return np.array([evidence(votes, direction, len(points)) for direction in directions.T])
-
-
-def _away_from_axes(directions: np.ndarray) -> np.ndarray:
-    size = len(directions)
-    turns = np.linalg.qr(np.random.default_rng(0).standard_normal((200, size, size))).Q
-    return turns[np.abs(turns @ directions).min(axis=(1, 2), initial=1).argmax()]
 
 
 def _fill(directions: np.ndarray, count: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from scipy.special import gammaincinv
 _BIN, _SMOOTHING = np.radians(1), np.radians(1.5)
 _MAX_BINS = 1000  # two channels fill about 230
 _PROMINENCE = 0.1  # of the highest peak
+_SIGNIFICANCE = 2.0  # deviations of a peak's height: a few long rows make no source
 _NOISE_TAIL = np.exp(-8)  # in two channels, the share of noise beyond four deviations
 
 
@@ -46,13 +47,16 @@ def histogram_peaks(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     kernel = _kernel(centres @ centres.T)
     heights = kernel @ weights
     prominences = _prominences(heights, kernel > np.exp(-2))
-    peaks = np.argsort(-prominences)[: np.count_nonzero(prominences)]
+    peaks = np.flatnonzero(prominences)
+    chance = _SIGNIFICANCE * np.sqrt(kernel[peaks] ** 2 @ np.bincount(bins, lengths**2)[heaviest])
+    support = prominences[peaks] / np.maximum(_PROMINENCE * heights.max(), chance)
     directions = centres[peaks]
     for _ in range(5):  # to the principal axis of the bins nearby
         cosines = directions @ centres.T
         directions = _kernel(cosines) * cosines * weights @ centres
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    return directions.T, prominences[peaks] / (_PROMINENCE * heights.max())
+    order = np.argsort(-support)
+    return directions[order].T, support[order]
 
 
 def _kernel(cosines: np.ndarray) -> np.ndarray:
