@@ -37,6 +37,7 @@ def bess(frames: ArrayLike, dictionary: ArrayLike, *, max_error: ArrayLike) -> n
         Atoms of unit norm, which span the frames.
     max_error : float or array-like of shape (n_frames,)
         The largest error at any sample. Two or three deviations of the noise suit noisy frames.
+        Bounds below 1e-6 of a channel's RMS are met only to that level.
 
     Returns
     -------

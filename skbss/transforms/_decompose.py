@@ -29,7 +29,8 @@ def _jointly(
 ) -> np.ndarray:
     codes = pursuit(frames, atoms, max_error=rms * frames[0].size ** 0.5)
     residual = frames - np.moveaxis(np.tensordot(codes, atoms, (1, 0)), -1, 1)
-    if (_rms(residual) > rms + _ROUNDING * _rms(frames)).any():
+    rounding = _ROUNDING * _rms(frames) + np.finfo(frames.dtype).smallest_normal
+    if (_rms(residual) > rms + rounding).any():
         warn(
             "Some frames stay above the allowed error: the dictionary lacks atoms for them. "
             "Raise tol, or use a dictionary that spans the frames, such as 'cosine_packets'.",

@@ -13,7 +13,7 @@ from ._wavelets import wavelets
 _THRESHOLDS = 0.5 ** (np.arange(1, 21) / 2)
 
 
-def hybrid(X: ArrayLike, frame_length: int = 1024, wavelet: str = "vaidyanathan") -> Expansion:
+def hybrid(X: ArrayLike, frame_length: int = 1024, wavelet: str = "symmlet") -> Expansion:
     """Split a recording into a tonal layer of MDCT atoms and a transient layer of wavelets.
 
     The model is that of [1]_. The layers take turns: each transforms what the other leaves, and
@@ -26,7 +26,7 @@ def hybrid(X: ArrayLike, frame_length: int = 1024, wavelet: str = "vaidyanathan"
         The recording.
     frame_length : int, default=1024
         The window of the tonal layer, as in `mdct`.
-    wavelet : str, default="vaidyanathan"
+    wavelet : str, default="symmlet"
         The filter of the transient layer, as in `wavelets`.
 
     Returns

@@ -8,6 +8,7 @@ from scipy import sparse
 from .._core.progress import report_step
 
 _FRAMES_AT_ONCE = 4096
+_ATOMS_AT_ONCE = 256
 _DUPLICATE = 0.99
 _PATIENCE = 5
 _EXACT = 1e-6
@@ -66,7 +67,11 @@ def _replace_spare_atoms(
 ) -> None:
     """Turn unused atoms, and the less used of near copies, into the worst-fitted frames."""
     by_use = np.argsort(-n_users, kind="stable")
-    likeness = np.abs(np.tril(atoms[by_use] @ atoms[by_use].T, -1)).max(axis=1)
+    ranked, likeness = atoms[by_use], np.empty(len(atoms))
+    for start in range(0, len(atoms), _ATOMS_AT_ONCE):
+        stop = start + _ATOMS_AT_ONCE
+        with_earlier = np.tril(ranked[start:stop] @ ranked[:stop].T, start - 1)
+        likeness[start:stop] = np.abs(with_earlier).max(axis=1)
     spare = by_use[(n_users[by_use] == 0) | (likeness > _DUPLICATE)]
     candidates = (frames[row] for row in worst_first)
     novel = (frame for frame in candidates if np.abs(atoms @ frame).max() <= _DUPLICATE)
