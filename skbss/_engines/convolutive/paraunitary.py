@@ -1,0 +1,105 @@
+"""The search for the lossless filter that separates data which is white in space and time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._core.base import Solution
+from ..._core.samples import Array, Samples, row_sums
+from ..start import polar, unit_rows
+from .fir import Separation, as_taps, count_stacks, shifts, significant_lags, stack
+
+RowSolver = Callable[[int, np.ndarray | None], Solution]
+"""``solve(depth, start)`` returns one unit row on the stack for each source."""
+
+SAME_SOURCE = 0.5  # of an output's variance, in the delays of others
+_ROUNDS = 4
+
+
+def fit_with_length(
+    white: Samples, solve: RowSolver, length: int | None, first: int, most: int
+) -> Separation:
+    """Solve with a generous number of taps, and again with as many as stand above their noise."""
+    n = white.n_channels
+    depth = length or min(first, most)
+    solution = solve(depth, None)
+    for _ in range(_ROUNDS):
+        spans = _spans(white, solution.unmixing)
+        needed = max(map(len, spans))
+        # A filter that touches the edge of its window may go on beyond it.
+        is_cut = any(len(span) > 1 and (span[0] == 0 or span[-1] == depth - 1) for span in spans)
+        wider = length or (min(2 * depth, most) if needed > 0.7 * depth else depth)
+        if wider == depth and (not is_cut or needed >= depth - 1):
+            break
+        solution, depth = solve(wider, _centred(solution.unmixing, n, spans, wider)), wider
+    spans = _spans(white, solution.unmixing)
+    if length is None and (needed := max(map(len, spans))) < depth:
+        solution, depth = solve(needed, _centred(solution.unmixing, n, spans, needed)), needed
+    rows, n_iter, converged, *_ = solution
+    # The least certain rows yield most, and that of a Gaussian source follows from the others.
+    weighted = _certainty(white, rows)[:, None] * rows
+    taps = nearest_lossless(np.pad(as_taps(weighted, n), [(depth - 1,) * 2, (0, 0), (0, 0)]))
+    return Separation(taps, depth, depth, n_iter, converged)
+
+
+def nearest_lossless(taps: np.ndarray) -> np.ndarray:
+    """Make a filter unitary at each frequency, and cut it back to its length."""
+    unitary = polar(np.fft.rfft(taps, 4 * len(taps), axis=0))
+    return np.fft.irfft(unitary, axis=0)[: len(taps)]
+
+
+def kurtosis_gradient(white: Samples, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return cum(y, y, y, stack) for each output y, its kurtosis and each entry's variance."""
+    depth = rows.shape[1] // white.n_channels
+    count = count_stacks(white, depth)
+    sums = white.sum(_cubic_sums, rows, overlap=depth - 1, row_size=rows.shape[1])
+    gradient, power = (total / count for total in sums)
+    return gradient, np.vecdot(gradient, rows), power / count
+
+
+def _cubic_sums(block: Array, age: Array, rows: Array) -> tuple[Array, Array]:
+    stacked = stack(block, age)
+    y = rows @ stacked
+    cubic = y * (y * y - 3)
+    return cubic @ stacked.T, row_sums(cubic * cubic)
+
+
+def delays_of(rows: np.ndarray, n: int) -> np.ndarray:
+    """Return the correlations of the outputs, at every delay, with the stack."""
+    taps = as_taps(rows, n)
+    return shifts(taps, range(1 - len(taps), len(taps)), len(taps))
+
+
+def repeats(row: np.ndarray, others: np.ndarray, n: int) -> bool:
+    """Tell whether an output is mostly the others, delayed."""
+    return bool(len(others)) and np.sum((delays_of(others, n) @ row) ** 2) > SAME_SOURCE
+
+
+def unexplored(rows: np.ndarray, n: int, at_least: int) -> np.ndarray:
+    """Return an orthonormal basis of the filters that hardly correlate with these at any delay."""
+    if not len(rows):
+        return np.eye(rows.shape[1])
+    correlations = delays_of(rows, n)
+    shared, vectors = np.linalg.eigh(correlations.T @ correlations)
+    return vectors.T[: max(np.count_nonzero(shared < SAME_SOURCE / 4), at_least)]
+
+
+def _certainty(white: Samples, rows: np.ndarray) -> np.ndarray:
+    """Return the inverse of the sampling variance of each row's entries."""
+    _, kurtosis, variance = kurtosis_gradient(white, rows)
+    return (kurtosis**2 + 1e-12) / (variance + 1e-12)
+
+
+def _spans(white: Samples, rows: np.ndarray) -> list[range]:
+    energy = np.mean(as_taps(rows, white.n_channels) ** 2, axis=2).T
+    return [significant_lags(each) for each in energy * _certainty(white, rows)[:, None]]
+
+
+def _centred(rows: np.ndarray, n: int, spans: list[range], depth: int) -> np.ndarray:
+    """Move each row's span to the middle of a stack of another depth."""
+    delays = [(depth - len(span)) // 2 - span[0] for span in spans]
+    moved = [
+        shifts(as_taps(row[None], n), range(delay, delay + 1), depth)
+        for row, delay in zip(rows, delays, strict=True)
+    ]
+    return unit_rows(np.concatenate(moved))
