@@ -1,1 +1,19 @@
-"""Plots of sources and fitted estimators. They need matplotlib."""
+"""Plots of signals and of fitted estimators. They need matplotlib.
+
+Each draws on `ax`, or in a new figure, and returns its artists.
+"""
+
+from ._comparison import plot_comparison
+from ._fits import plot_convergence, plot_gain, plot_mixing, plot_stability
+from ._signals import plot_sources, plot_spectra, plot_spectrograms
+
+__all__ = [
+    "plot_comparison",
+    "plot_convergence",
+    "plot_gain",
+    "plot_mixing",
+    "plot_sources",
+    "plot_spectra",
+    "plot_spectrograms",
+    "plot_stability",
+]

@@ -1,4 +1,3 @@
-import matplotlib
 import mne
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from skbss import JADE, SOBI, FastICA
 from skbss.interop import fit_mne, to_mne
 from tests.helpers import ESTIMATORS, mix, mixing_matrix, rich_sources, worst_sdr
 
-matplotlib.use("agg")
 TYPES = {"one type": ["eeg"] * 6, "three types": ["eeg", "mag", "eeg", "grad", "mag", "eeg"]}
 UNITS = {"eeg": 1e-5, "mag": 1e-13, "grad": 1e-11, "eog": 1e-4, "stim": 1}
 
@@ -149,4 +147,3 @@ def test_blinks_are_found_plotted_and_removed_in_real_eeg():
     ica.plot_components(range(4), show=False)
     ica.plot_overlay(raw, show=False)
     ica.plot_properties(raw, [0], show=False)
-    matplotlib.pyplot.close("all")
