@@ -243,7 +243,8 @@ class SparseBSS(Separator):
             self.decomposition or (is_named and self.transformation == "identity")
         ):
             finder = "histogram"
-        directions, doubt = find_directions(white, finder, self.n_components, points)
+        scales = np.linalg.norm(whitening.inverse, axis=0)
+        directions, doubt = find_directions(white, scales, finder, self.n_components, points)
         if doubt is None and self.n_components is None:
             doubt = _unexplained(white, whitening, directions)
         if doubt is not None:

@@ -34,7 +34,7 @@ def shortest_path(coefficients: np.ndarray, directions: np.ndarray) -> np.ndarra
         best[norms < least] = index
         np.minimum(least, norms, out=least)
     sources = np.zeros((n_sources, mixed.shape[1]))
-    for index in np.flatnonzero(np.bincount(best)):
+    for index in np.flatnonzero(np.bincount(best)).tolist():
         columns = np.flatnonzero(best == index)
         sources[subsets[index][:, None], columns] = inverses[index] @ mixed[:, columns]
     return sources.T

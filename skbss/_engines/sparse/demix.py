@@ -13,16 +13,17 @@ _JOIN, _MERGE = 3.3, 9.5  # in standard errors
 _MAX_CLUSTERS = 100
 
 
-def demix(pieces: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def demix(pieces: list[np.ndarray], scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct clusters as unit columns, and the `evidence` for each, the best first.
 
     The paper counts every one of them, which on music takes in many accidents of notes that beat.
     """
     shapes = (_NEIGHBOURS, 1), (1, _NEIGHBOURS)
+    starts = np.cumsum([0, *map(len, pieces)])
     votes = pool(
         [
-            tile_votes(piece, length, *shape)
-            for piece in pieces
+            tile_votes(piece, start, scales, length, shape)
+            for piece, start in zip(pieces, starts, strict=False)
             for length in _FRAME_LENGTHS
             for shape in shapes
         ]
@@ -50,7 +51,8 @@ def _squared_distances(units: np.ndarray, unit: np.ndarray) -> np.ndarray:
 
 def _clusters(votes: Votes, variances: np.ndarray) -> list[np.ndarray]:
     """Gather votes, taken or not, around the sharpest one that no cluster has yet."""
-    free, clusters = np.ones(len(variances), bool), []
+    free = np.ones(len(variances), bool)
+    clusters: list[np.ndarray] = []
     while free.any() and len(clusters) < _MAX_CLUSTERS:
         seed = free.argmax()
         distances = _squared_distances(votes.units, votes.units[seed])

@@ -9,12 +9,13 @@ from .demix import demix
 from .histogram import histogram_peaks
 from .pieces import Pieces
 from .points import Points
-from .votes import Votes, elect, evidence, piece_votes, pool, refine
+from .votes import Votes, elect, evidence, piece_votes, point_votes, pool, refine
 
-MAX_SOURCES = 64
+_MAX_SOURCES = 64
 _DEMIX_ROWS = 2**20
 _SPARSE = 0.25  # the least `_sparsity` of something that is more than noise
 _MAX_QUADRATURE = 0.15  # chance gives about 0.09
+_CLOSE_CALL = 1.4  # evidence within this factor of what a source needs
 _POINT_SPREAD = 0.06  # a lone coefficient has no spread of its own
 
 
@@ -25,35 +26,43 @@ class Finding(NamedTuple):
     doubt: str | None = None
 
 
-def find_directions(white: Pieces, finder: str, count: int | None, points: Points) -> Finding:
+def find_directions(
+    white: Pieces, scales: np.ndarray, finder: str, count: int | None, points: Points
+) -> Finding:
     """Find `count` directions in white data, or as many as it shows.
+
+    `scales` are the lengths of the white axes in the channels.
 
     The votes are always taken, because they tell whether the model holds. `finder` is "votes",
     "histogram", "demix", or "auto" for the votes if they show anything and else the histogram.
     """
     gains = _quieten_noise(white)
     pieces = Pieces(white.samples.project(np.diag(gains)))
-    votes = pool([part for parts in pieces.each(lambda x, _: piece_votes(x)) for part in parts])
-    clusters, support = elect(votes, count or 0, max(count or 0, MAX_SOURCES))
-    n_elected = np.count_nonzero(support >= 1)
+    scales = scales / gains
+    cast = pieces.each(lambda piece, span: piece_votes(piece, span.start, scales))
+    votes = pool([part for parts in cast for part in parts])
+    clusters, tally = elect(votes, count or 0, max(count or 0, _MAX_SOURCES))
+    n_elected = _n_sources(tally)
     elected = refine(votes, clusters[:, :n_elected]) if n_elected else clusters[:, :0]
 
     n_shown = n_elected
     if finder == "demix":
-        candidates, support = demix(pieces.excerpt(_DEMIX_ROWS))
+        candidates, support = demix(pieces.excerpt(_DEMIX_ROWS), scales)
     elif finder == "histogram" or (finder == "auto" and not n_elected):
         coefficients = points(pieces, elected)
         candidates, support = histogram_peaks(coefficients)
         if not n_elected:
             support = np.minimum(support, _contrasts(coefficients, candidates))
             order = np.argsort(-support, kind="stable")
-            candidates, n_shown = candidates[:, order], np.count_nonzero(support >= 1)
+            candidates, n_shown = candidates[:, order], _n_sources(support)
     else:
-        candidates = np.column_stack([elected, clusters[:, n_elected:]])
-    n_found = count or (min(np.count_nonzero(support >= 1), MAX_SOURCES) if n_shown else 0)
+        candidates, support = np.column_stack([elected, clusters[:, n_elected:]]), tally
+    n_found = count or (_n_sources(support) if n_shown else 0)
     directions = _fill(candidates[:, :n_found], n_found or len(gains))
 
     doubt = _misfit(votes, elected) or _miscount(n_found, n_shown, count is not None, finder)
+    if doubt is None and count is None:
+        doubt = _close_call(tally if n_elected else support, n_found)
     return Finding(unit(directions / gains[:, None]), doubt)
 
 
@@ -65,6 +74,10 @@ def unit(columns: np.ndarray) -> np.ndarray:
 def holds_more_than_noise(white: Pieces, axes: np.ndarray) -> bool:
     """Tell whether white data is sparse along any of the unit columns `axes`."""
     return bool((_sparsity(white, axes) > _SPARSE).any())
+
+
+def _n_sources(support: np.ndarray) -> int:
+    return min(int(np.count_nonzero(support >= 1)), _MAX_SOURCES)
 
 
 def _sparsity(white: Pieces, axes: np.ndarray) -> np.ndarray:
@@ -85,8 +98,7 @@ def _quieten_noise(white: Pieces) -> np.ndarray:
 
 def _contrasts(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Return the `evidence` for each direction among single coefficients."""
-    spreads = np.full(len(points), _POINT_SPREAD, np.float32)
-    votes = Votes(unit(points.T).T.astype(np.float32), spreads, spreads)
+    votes = point_votes(points, _POINT_SPREAD)
     return np.array([evidence(votes, direction, len(points)) for direction in directions.T])
 
 
@@ -123,7 +135,8 @@ def _miscount(n_found: int, n_shown: int, is_given: bool, finder: str) -> str | 
         return (
             "finds no direction that a sparse source fills alone, so the components are arbitrary "
             "mixtures. For sources that are not sparse, and no more than the channels, EFICA can "
-            "separate non-Gaussian ones and SOBI coloured ones. In a room, use AuxIVA or FastMNMF."
+            "separate non-Gaussian ones and SOBI coloured ones. In a room, use AuxIVA or FastMNMF. "
+            "For spikes, set transformation='identity'."
         )
     if is_given and n_found > n_shown:
         return (
@@ -136,3 +149,13 @@ def _miscount(n_found: int, n_shown: int, is_given: bool, finder: str) -> str | 
             f"spectrogram show {n_shown}. Set n_components, or direction_finder='votes'."
         )
     return None
+
+
+def _close_call(support: np.ndarray, n_found: int) -> str | None:
+    fewest, most = (np.count_nonzero(support >= level) for level in (_CLOSE_CALL, 1 / _CLOSE_CALL))
+    if fewest == most:
+        return None
+    return (
+        f"counts {n_found} source(s), but there may be from {fewest} to {most}, or more: some "
+        "seldom stand alone. Set n_components, or give a longer recording."
+    )

@@ -16,9 +16,11 @@ def noise_level(points: np.ndarray) -> float:
 
 
 def above_noise(points: np.ndarray) -> np.ndarray:
-    """Return the rows that white noise is unlikely to explain."""
-    threshold = noise_level(points) * _noise_length(points, 1 - _NOISE_TAIL)
-    return points[np.linalg.norm(points, axis=1) > threshold]
+    """Return the rows that noise is unlikely to explain. Its level may differ between the axes."""
+    levels = np.median(np.abs(points), axis=0)
+    even = points / np.maximum(levels, 1e-3 * levels.max() + 1e-12)
+    threshold = noise_level(even) * _noise_length(points, 1 - _NOISE_TAIL)
+    return points[np.linalg.norm(even, axis=1) > threshold]
 
 
 def _noise_length(points: np.ndarray, quantile: float) -> float:

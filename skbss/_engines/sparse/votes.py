@@ -6,6 +6,7 @@ small, whereas those of accidental blends scatter. That contrast has no scale, s
 for clean and noisy sources, loud and weak ones, near and far.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ _FRAME_LENGTHS = (32, 128, 512, 2048, 8192)
 _POWER_FLOOR = 1e-6  # of white data: below it, rounding may empty a channel and feign a direction
 _MIN_SPREAD, _MAX_SPREAD = 0.002, 0.25
 _CORE, _RING = 0.5, 2.5  # in spreads: a vote within the first is for, within the second against
+_LOUD = 6  # times the lower quartile of a band: noise gets there in one tile of 100,000
+_ELSEWHERE = 0.35
 _MAX_VOTES = 2**17
 _N_CANDIDATES, _N_VOTERS = 128, 1024
 _PATIENCE = 2  # clusters in a row that may fail before the search ends
@@ -27,6 +30,7 @@ class Votes(NamedTuple):
     units: np.ndarray  # (n_votes, n_channels)
     spreads: np.ndarray
     quadrature: np.ndarray  # the share of the spread's square that a phase shift would explain
+    times: np.ndarray  # (n_votes, 2): the rows at which the tile begins and ends
 
     @property
     def worth(self) -> np.ndarray:
@@ -43,21 +47,19 @@ class Votes(NamedTuple):
         return np.maximum(1 - cosines**2, 0) / self.spreads**2
 
 
-def tile_votes(piece: np.ndarray, frame_length: int, n_bins: int, n_frames: int) -> Votes:
-    """Return the votes of the pure tiles of `n_bins` by `n_frames`, in a piece of white data."""
-    n_channels = piece.shape[1]
-    if len(piece) < frame_length // 2 * (n_frames + 1):
-        return Votes(np.empty((0, n_channels), np.float32), *np.empty((2, 0), np.float32))
-    # Only whole frames, and no bin that an offset reaches: a step at an end points somewhere too.
-    stft = STFT(frame_length, frame_length // 2)
-    spectra = stft.analyse(np.ascontiguousarray(piece.T, np.float32))[2:-1]
-    height, width = len(spectra) // n_bins, spectra.shape[2] // n_frames
-    tiles = spectra[: height * n_bins, :, : width * n_frames]
-    tiles = tiles.reshape(height, n_bins, n_channels, width, n_frames).transpose(2, 1, 4, 0, 3)
-    tiles = tiles.reshape(n_channels, n_bins * n_frames, height * width)
-    tiles = np.concatenate([tiles.real, tiles.imag], axis=1) / np.float32(
-        np.linalg.norm(stft.taper)
-    )
+def tile_votes(
+    piece: np.ndarray, start: int, scales: np.ndarray, frame_length: int, shape: tuple[int, int]
+) -> Votes:
+    """Return the votes of the pure tiles, of `shape` (bins, frames), in a piece of white data.
+
+    The piece begins at the row `start`, and its axes have the lengths `scales` in the channels.
+    """
+    hop = frame_length // 2
+    if len(piece) < hop * (shape[1] + 1):
+        return point_votes(piece[:0], 1)
+    tiles = _tiles(piece, STFT(frame_length, hop), shape)
+    grid = tiles.shape[2:]
+    tiles = tiles.reshape(*tiles.shape[:2], -1)
 
     powers = np.einsum("ckt,ckt->ct", tiles, tiles)
     units = (powers == powers.max(axis=0)).astype(np.float32)
@@ -66,18 +68,64 @@ def tile_votes(piece: np.ndarray, frame_length: int, n_bins: int, n_frames: int)
         units = np.einsum("ckt,kt->ct", tiles, along)
         largest = np.linalg.norm(units, axis=0) + 1e-20
         units /= largest
-    rest = np.maximum(powers.sum(axis=0) - largest, 0) + _POWER_FLOOR * n_bins * n_frames
+    rest = np.maximum(powers.sum(axis=0) - largest, 0) + _POWER_FLOOR
     squared = rest / largest + _MIN_SPREAD**2
     real, imaginary = np.split(along, 2)
     shifted = np.einsum("ckt,kt->ct", tiles, np.concatenate([-imaginary, real])) / largest
-    votes = Votes(units.T, np.sqrt(squared), (shifted**2).sum(axis=0) / squared)
-    return votes.take(np.flatnonzero(squared < _MAX_SPREAD**2))
+
+    # Whitening stretches noise along the weakest axes, until it too looks like a source. So a tile
+    # must be pure in the channels as well, or else stand above the background of its band.
+    weights = ((scales / scales.max()) ** 2).astype(np.float32)
+    is_plain = weights @ powers < (1 + _MAX_SPREAD**2) * largest * (weights @ units**2)
+    background = (units**2 * _background(powers.reshape(-1, *grid))).sum(axis=0)
+    counted = np.flatnonzero(
+        (squared < _MAX_SPREAD**2) & (is_plain | (largest > _LOUD * background))
+    )
+    begins = start + counted % grid[1] * hop * shape[1]
+    return Votes(
+        units.T[counted],
+        np.sqrt(squared[counted]),
+        ((shifted**2).sum(axis=0) / squared)[counted],
+        begins[:, None] + [0, hop * (shape[1] + 1)],
+    )
 
 
-def piece_votes(piece: np.ndarray) -> list[Votes]:
+def _tiles(piece: np.ndarray, stft: STFT, shape: tuple[int, int]) -> np.ndarray:
+    """Return (n_channels, n_values, n_bands, n_times), with power one a tile for white noise."""
+    # Only whole frames, and no bin that an offset reaches: a step at an end points somewhere too.
+    scale = 1 / (np.linalg.norm(stft.taper) * np.sqrt(np.prod(shape)))
+    spectra = stft.analyse(np.multiply(piece.T, scale, dtype=np.float32, order="C"))[2:-1]
+    (n_bins, n_frames), n_channels = shape, piece.shape[1]
+    height, width = len(spectra) // n_bins, spectra.shape[2] // n_frames
+    tiles = spectra[: height * n_bins, :, : width * n_frames]
+    tiles = tiles.reshape(height, n_bins, n_channels, width, n_frames).transpose(2, 1, 4, 0, 3)
+    return np.stack([tiles.real, tiles.imag], axis=1).reshape(n_channels, -1, height, width)
+
+
+def _background(powers: np.ndarray) -> np.ndarray:
+    """Return, for each axis and tile, the lower quartile of the power in its half octave."""
+    n_axes, height, width = powers.shape
+    audible = powers.sum(axis=0).max(axis=0) > _POWER_FLOOR
+    heard = powers[:, :, audible] if audible.any() else powers
+    edges = np.unique(np.geomspace(1, height + 1, 2 * height.bit_length()).round().astype(int)) - 1
+    levels = np.empty((n_axes, height), np.float32)
+    for low, high in pairwise(edges):
+        band = heard[:, low:high].reshape(n_axes, -1)
+        levels[:, low:high] = np.partition(band, band.shape[1] // 4)[:, band.shape[1] // 4, None]
+    return np.repeat(levels, width, axis=1)
+
+
+def piece_votes(piece: np.ndarray, start: int, scales: np.ndarray) -> list[Votes]:
     """Return the votes at the four longest frames that fit: tones need long ones, clicks short."""
     fitting = [length for length in _FRAME_LENGTHS if 2 * length <= max(len(piece), 64)]
-    return [tile_votes(piece, length, 3, 3) for length in fitting[-4:]]
+    return [tile_votes(piece, start, scales, length, (3, 3)) for length in fitting[-4:]]
+
+
+def point_votes(points: np.ndarray, spread: float) -> Votes:
+    """Let single coefficients vote, all with one spread."""
+    units = (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+    spreads = np.full(len(points), spread, np.float32)
+    return Votes(units, spreads, np.zeros_like(spreads), np.arange(len(points))[:, None] + [0, 1])
 
 
 def pool(parts: list[Votes]) -> Votes:
@@ -91,13 +139,27 @@ def pool(parts: list[Votes]) -> Votes:
 def evidence(votes: Votes, direction: np.ndarray, n_cast: int) -> float:
     """Weigh the votes for a direction against those just beside it. Above one, it is a source.
 
-    Votes count down to the sharpness that suits the direction best, since blunt ones cannot tell
-    it from its neighbours. Accidents of notes that beat recur as a recording goes on, so what is
-    needed grows with the number of votes cast.
+    Votes count down to the sharpness that suits the direction best, since blunt ones cannot tell it
+    from its neighbours. Accidents of notes that beat recur as a recording goes on, so what is
+    needed grows with the number of votes cast. A click or a cut has a direction too, and so have
+    two notes in a frame too short to part them: a share of the support must come from other times
+    than its busiest moment, and from other frame lengths than its best.
     """
     (offsets,) = votes.offsets(direction[:, None])
-    sides = np.where(offsets < _CORE**2, 1, -1) * (offsets < _RING**2)
-    return float(np.cumsum(sides * votes.worth).max(initial=0)) / (10 + n_cast / 600)
+    near = np.flatnonzero(offsets < _RING**2)
+    support = np.where(offsets[near] < _CORE**2, 1, -1) * votes.worth[near]
+    if not (support > 0).any():
+        return 0.0
+    begins, ends = votes.times[near].T
+    lengths = ends - begins
+    briefest = np.flatnonzero(lengths == lengths[support > 0].min())
+    moments = briefest[:: len(briefest) // 32 + 1, None]
+    groups = [(begins < ends[moments]) & (ends > begins[moments])]
+    if np.ptp(np.diff(votes.times)):
+        groups.append(lengths == np.unique(lengths)[:, None])
+    apart = [support[~group[(group @ support).argmax()]] / _ELSEWHERE for group in groups]
+    least = min(np.cumsum(part).max(initial=0) for part in (support, *apart))
+    return float(least) / (10 + n_cast / 600)
 
 
 def elect(votes: Votes, at_least: int, at_most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -105,11 +167,14 @@ def elect(votes: Votes, at_least: int, at_most: int) -> tuple[np.ndarray, np.nda
 
     They include every source, and up to `at_least` the best of the failed ones.
     """
-    remaining, found, support = votes, [], []
+    found: list[np.ndarray] = []
+    remaining, support = votes, []
     while len(remaining.spreads) and len(found) < at_most:
         direction = _densest(remaining)
         for _ in range(4):
-            direction = _recentre(remaining, direction)
+            direction = _mean(
+                remaining, _claims(remaining, direction) / remaining.spreads**3, direction
+            )
         found.append(direction[:, 0])
         support.append(evidence(remaining, found[-1], len(votes.spreads)))
         if len(found) >= max(at_least, _PATIENCE) and max(support[-_PATIENCE:]) < 1:
@@ -121,9 +186,20 @@ def elect(votes: Votes, at_least: int, at_most: int) -> tuple[np.ndarray, np.nda
 
 
 def refine(votes: Votes, directions: np.ndarray) -> np.ndarray:
-    """Place each direction by all the votes that are nearest to it."""
+    """Place each direction by all the votes that are nearest to it.
+
+    A vote leans toward the other sources in its tile, in proportion to the square of its spread.
+    So the votes are regressed on that square, and followed to where it is zero.
+    """
+    squares = votes.spreads.astype(float) ** 2
     for _ in range(3):
-        directions = _recentre(votes, directions)
+        weights = _claims(votes, directions) / squares
+        weights /= weights.sum(axis=1, keepdims=True) + 1e-30
+        mean, power = (weights @ squares)[:, None], (weights @ squares**2)[:, None]
+        # Over `power`, not the variance, which damps the slope where the spreads are alike.
+        directions = _mean(
+            votes, weights * (1 - (squares - mean) * mean / (power + 1e-30)), directions
+        )
     return directions
 
 
@@ -138,9 +214,12 @@ def _closeness(offsets: np.ndarray) -> np.ndarray:
     return (1 + offsets / _CORE**2) ** -2
 
 
-def _recentre(votes: Votes, directions: np.ndarray) -> np.ndarray:
+def _claims(votes: Votes, directions: np.ndarray) -> np.ndarray:
     offsets = votes.offsets(directions)
-    # One power more than a variance asks for: a blunt vote also leans toward the other sources.
-    weights = _closeness(offsets) * (offsets == offsets.min(axis=0)) / votes.spreads**3
-    moved = (weights * (directions.T @ votes.units.T) @ votes.units).T + 1e-9 * directions
+    return _closeness(offsets) * (offsets == offsets.min(axis=0))
+
+
+def _mean(votes: Votes, weights: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Average the votes for each direction, with their signs aligned to it."""
+    moved = (weights * np.sign(directions.T @ votes.units.T) @ votes.units).T + 1e-9 * directions
     return moved / np.linalg.norm(moved, axis=0)
