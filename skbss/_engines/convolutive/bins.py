@@ -1,0 +1,159 @@
+"""Short-time spectra that are white in each bin, and the loop that separates them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.progress import report_step
+from ..._core.samples import BLOCK_VALUES
+from ..._core.threads import for_each
+from ...transforms._stft import STFT
+from ..start import unit_rows
+from .covariance import cross_products, form_coefficients, weighted_covariances
+from .recording import Recording
+from .rows import update_rows
+
+_MAX_PRODUCTS = 2**25
+_MAX_FRAMES = 256, 1024  # whatever the memory; and beyond which the filters hardly improve
+_NOISE = 1e-6  # ten times the rounding of the products
+
+
+@dataclass
+class WhiteBins:
+    """Principal components of unit variance in each bin, strongest first.
+
+    An unmixing is an (n_bins, size, size) array that applies to them. Where there are fewer
+    sources than components, its last rows hold the background.
+    """
+
+    spectra: np.ndarray  # (n_bins, size, n_frames), complex64
+    products: np.ndarray  # (n_bins, size**2, n_frames), from `cross_products`
+    whitening: np.ndarray  # (n_bins, size, n_channels)
+    colouring: np.ndarray  # (n_bins, n_channels, size), its inverse
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of bins, components and frames."""
+        return self.spectra.shape
+
+    def leading(self, count: int) -> "WhiteBins":
+        """Keep the strongest components."""
+        n_bins, size, n_frames = self.shape
+        products = self.products.reshape(n_bins, size, size, n_frames)[:, :count, :count]
+        return WhiteBins(
+            self.spectra[:, :count],
+            products.reshape(n_bins, count**2, n_frames),
+            self.whitening[:, :count],
+            self.colouring[..., :count],
+        )
+
+    def identity(self) -> np.ndarray:
+        """Return the unmixing that changes nothing."""
+        n_bins, size, _ = self.shape
+        return np.tile(np.eye(size, dtype=complex), (n_bins, 1, 1))
+
+    @property
+    def bands(self) -> list[slice]:
+        """Groups of bins to give to threads."""
+        return bands_of(len(self.spectra), self.spectra[0].size)
+
+    def gather(self, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
+        """Join the results for all bands along the bins."""
+        parts: list[np.ndarray] = []
+        for_each(compute, self.bands, parts.append)
+        return np.concatenate(parts)
+
+    def total(self, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
+        """Add up the results for all bands."""
+        parts: list[np.ndarray] = []
+        for_each(compute, self.bands, parts.append)
+        return np.sum(parts, axis=0)
+
+    def powers(self, rows: np.ndarray, band: slice) -> np.ndarray:
+        """Return the powers of these rows' outputs in a band, as (n_bins, n_rows, n_frames)."""
+        coefficients, products = power_coefficients(rows[band]), self.products[band]
+        # Each output's spectrogram lies in one piece, as the low-rank models want it.
+        powers = np.empty((rows.shape[1], len(products), self.shape[2]), np.float32)
+        return np.matmul(coefficients, products, out=powers.swapaxes(0, 1))
+
+    def covariances(self, weights: np.ndarray, band: slice) -> np.ndarray:
+        """Return the means of ``weight * z z^H`` in a band."""
+        sums = weighted_covariances(self.products[band], weights)
+        sums *= 1 / self.shape[2]
+        return sums
+
+
+class Separation(NamedTuple):
+    """An unmixing of `WhiteBins`, and how the search for it ended."""
+
+    unmixing: np.ndarray
+    n_iter: int
+    converged: bool
+
+
+def bands_of(n_bins: int, values_per_bin: int) -> list[slice]:
+    """Cut the bins into groups that stay in the cache."""
+    width = max(BLOCK_VALUES // values_per_bin, 1)
+    return [slice(low, low + width) for low in range(0, n_bins, width)]
+
+
+def white_bins(recording: Recording, stft: STFT, size: int | None = None) -> WhiteBins:
+    """Transform and whiten a recording, or frames spread over it if it is long."""
+    size = min(size or recording.n_channels, recording.n_channels)
+    max_frames = int(np.clip(_MAX_PRODUCTS // (stft.n_frequencies * size**2), *_MAX_FRAMES))
+    spectra = recording.spectra(stft, max_frames=max_frames)
+    values, vectors = np.linalg.eigh(recording.covariance(stft))
+    deviations = np.sqrt(np.maximum(values, 1e-15 * values[:, -1:] + 1e-20))[:, None, ::-1][
+        ..., :size
+    ]
+    vectors = vectors[..., ::-1][..., :size]
+    n_bins, _, n_frames = spectra.shape
+    bins = WhiteBins(
+        np.empty((n_bins, size, n_frames), np.complex64),
+        np.empty((n_bins, size**2, n_frames), np.float32),
+        np.ascontiguousarray((vectors / deviations).conj().mT),
+        vectors * deviations,
+    )
+
+    def fill(band: slice) -> None:
+        bins.spectra[band] = bins.whitening[band] @ spectra[band]
+        bins.products[band] = cross_products(bins.spectra[band])
+        # As if each frame held a little white noise. Then no output can vanish in a frame, where
+        # the likelihood would be unbounded, and every weighted covariance is positive definite.
+        diagonal = bins.products[band, :: size + 1]
+        diagonal += _NOISE * (diagonal.sum(axis=1, keepdims=True) + 0.01)
+
+    for_each(fill, bins.bands, lambda _: None)
+    return bins
+
+
+def power_coefficients(rows: np.ndarray) -> np.ndarray:
+    """Return the weights of the cross products in the power of each row's output."""
+    rows = np.ascontiguousarray(rows)
+    return form_coefficients(rows.conj()[..., None] * rows[..., None, :]).astype(np.float32)
+
+
+def iterate(
+    covariances_of: Callable[[np.ndarray], np.ndarray],
+    unmixing: np.ndarray,
+    update: str,
+    max_iter: int,
+    tol: float,
+    report: Callable[[float], None] = report_step,
+) -> Separation:
+    """Alternate between a source model's weighted covariances and a sweep over the rows.
+
+    The change is the mean of ``1 - |cos|`` between the sources' rows before and after a sweep.
+    """
+    directions = unit_rows(unmixing)
+    for n_iter in range(1, max_iter + 1):
+        covariances = covariances_of(unmixing)
+        unmixing = np.ascontiguousarray(update_rows(unmixing, covariances, update))
+        before, directions = directions, unit_rows(unmixing)
+        change = abs(1 - np.abs(np.vecdot(before, directions))[:, : covariances.shape[1]].mean())
+        report(float(change))
+        if change < tol:
+            return Separation(unmixing, n_iter, True)
+    return Separation(unmixing, max_iter, False)

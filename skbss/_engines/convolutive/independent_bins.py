@@ -1,0 +1,67 @@
+"""Separate each bin alone and align the results, which also starts the joint models."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..._core.base import Ambiguity
+from ..start import unit_rows
+from .alignment import align, reorder
+from .bins import Separation, WhiteBins, iterate
+from .source_weights import per_bin
+
+_START_SWEEPS = 6
+_FAINT = 0.01  # of the loudest output's power
+
+
+def separate_and_align(
+    bins: WhiteBins, rule: str, update: str, max_iter: int, tol: float, *report: Callable
+) -> Separation:
+    """Run Laplace ICA in every bin, from its principal components, and order the outputs."""
+    model = partial(per_bin, bins, bins.shape[1])
+    found = iterate(model, bins.identity(), update, max_iter, tol, *report)
+    return found._replace(unmixing=aligned(bins, found.unmixing, bins.shape[1], rule))
+
+
+def aligned(bins: WhiteBins, unmixing: np.ndarray, n_sources: int, rule: str) -> np.ndarray:
+    """Return the unmixing with the sources' rows in the same order in all bins."""
+    rows = unmixing[:, :n_sources]
+    mixing = bins.colouring @ np.linalg.inv(unmixing)[..., :n_sources]
+    order = align(rows.astype(np.complex64) @ bins.spectra, mixing, rule)
+    return np.concatenate([reorder(rows, order), unmixing[:, n_sources:]], axis=1)
+
+
+def starting_unmixing(bins: WhiteBins, n_sources: int, init: str = "fdica") -> np.ndarray:
+    """Return the microphones themselves, or a quick separation of the principal subspace."""
+    if init == "identity":
+        return bins.colouring / np.linalg.norm(bins.colouring, axis=2, keepdims=True)
+    unmixing, leading = bins.identity(), bins.leading(n_sources)
+    found = separate_and_align(leading, "envelope", "ip2", _START_SWEEPS, 0, lambda _: None)
+    unmixing[:, :n_sources, :n_sources] = found.unmixing
+    return unmixing
+
+
+def steady_sources(bins: WhiteBins, rows: np.ndarray) -> Ambiguity | None:
+    """Name the outputs whose level varies no more than Gaussian noise's, if there are several."""
+    _, size, n_frames = bins.shape
+    rows = unit_rows(rows)
+    kurtoses = bins.gather(lambda band: (bins.powers(rows, band) ** 2).mean(axis=2))
+    loudness = np.linalg.norm(bins.colouring @ rows.conj().mT, axis=1)
+    powers = (loudness**2).sum(axis=0)
+    # The fit itself raises a Gaussian's 2, the more so the fewer the frames.
+    is_steady = np.average(kurtoses, 0, loudness) < 2.1 + 12 * size / n_frames
+    if DBG:
+        print(size, n_frames, np.average(kurtoses, 0, loudness), 2.1 + 12 * size / n_frames)
+    steady = np.flatnonzero(is_steady & (powers > _FAINT * powers.max()))
+    if len(steady) < 2:
+        return None
+    return Ambiguity(
+        steady,
+        "their level hardly changes from frame to frame. Use a longer recording or a shorter "
+        "frame_length, SquaredCumulantBSS for steady non-Gaussian sources, or LCMV if their "
+        "directions are known.",
+    )
+
+
+DBG = 0

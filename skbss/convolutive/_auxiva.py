@@ -1,0 +1,111 @@
+"""AuxIVA: independent vector analysis by auxiliary functions."""
+
+from functools import partial
+
+from .._core.parameters import one_of
+from .._engines.convolutive.bins import iterate, white_bins
+from .._engines.convolutive.independent_bins import starting_unmixing
+from .._engines.convolutive.recording import Recording
+from .._engines.convolutive.source_weights import across_bins
+from ._base import Filters
+from ._docs import fill_docstring
+from ._per_bin import PerBinBSS
+
+
+@fill_docstring
+class AuxIVA(PerBinBSS):
+    """Independent vector analysis, in which all frequencies of a source rise and fall together.
+
+    The shared level ties the bins to one order [1]_. With fewer sources than microphones it is
+    OverIVA [2]_: the rest is a stationary Gaussian background, and every microphone helps. The
+    sources must vary in level. The model is coarse for speech, whose bands do not move in step, and
+    coarser for music. Frames last about half a second, and `X` may have up to 16 microphones.
+
+    Parameters
+    ----------
+    %(n_components)s
+    model : {"laplace", "gauss"}, default="gauss"
+        A spherical Laplace law for each frame, or a Gaussian with a free variance in each.
+    update : {"ip", "ip2", "iss"}, default="ip"
+        Iterative projection of one row or of two at a time, or iterative source steering. All
+        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
+    init : {"fdica", "identity"}, default="fdica"
+        Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which
+        often leaves whole bands swapped.
+    %(frames)s
+    %(sfreq)s
+    %(reference_mic)s
+    max_iter : int, default=500
+        The most sweeps over the rows.
+    tol : float, default=1e-5
+        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(verbose)s
+
+    Attributes
+    ----------
+    %(attributes)s
+    %(iteration_attributes)s
+
+    See Also
+    --------
+    ILRMA : A finer model of each source's spectrogram.
+    RoomBSS : Shares a level only among neighbouring bins.
+
+    Notes
+    -----
+    OverIVA's background is made orthogonal to the sources once a sweep, not after each row.
+
+    References
+    ----------
+    .. [1] N. Ono, "Stable and fast update rules for independent vector analysis based on auxiliary
+       function technique", WASPAA, 2011.
+    .. [2] R. Scheibler and N. Ono, "Independent vector analysis with more microphones than
+       sources", WASPAA, 2019.
+
+    Examples
+    --------
+    >>> from skbss import AuxIVA
+    >>> from skbss.datasets import load_speech, make_room_mixture
+    >>> from skbss.metrics import si_sdr
+    >>> X, images = make_room_mixture(load_speech().data[:, :2])
+    >>> talkers = AuxIVA().fit_transform(X)
+    >>> print(si_sdr(images[..., 0], talkers).min() > 10)
+    True
+    """
+
+    _rules = {**PerBinBSS._rules, "model": one_of("laplace", "gauss")}
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        model: str = "gauss",
+        update: str = "ip",
+        init: str = "fdica",
+        frame_length: int | None = None,
+        hop_length: int | None = None,
+        sfreq: float | None = None,
+        reference_mic: int = 0,
+        max_iter: int = 500,
+        tol: float = 1e-5,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.model = model
+        self.update = update
+        self.init = init
+        self.frame_length = frame_length
+        self.hop_length = hop_length
+        self.sfreq = sfreq
+        self.reference_mic = reference_mic
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+
+    def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        stft = self._choose_frames(recording)
+        bins = white_bins(recording, stft)
+        model = partial(across_bins, bins, n_sources, self.model)
+        start = starting_unmixing(bins, n_sources, self.init)
+        found = iterate(model, start, self.update, self.max_iter, self.tol)
+        return self._finish(found, bins, stft, n_sources)

@@ -1,0 +1,151 @@
+"""FastMNMF: low-rank spectrograms with full-rank, jointly diagonal spatial covariances."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._engines.convolutive import low_rank
+from .._engines.convolutive.bins import iterate, white_bins
+from .._engines.convolutive.independent_bins import starting_unmixing
+from .._engines.convolutive.recording import Recording
+from ._base import Filters
+from ._docs import fill_docstring
+from ._per_bin import PerBinBSS
+
+
+@fill_docstring
+class FastMNMF(PerBinBSS):
+    """Fast multichannel non-negative matrix factorisation, with a Wiener filter.
+
+    Each source has a low-rank spectrogram and a full-rank spatial covariance, and one matrix in
+    each bin diagonalises all the covariances (FastMNMF2 of [1]_). So a source may be diffuse, and
+    there may be more sources than microphones, though those separate far less well. Frames last
+    about half a second, and `X` may have up to 16 microphones.
+
+    The filter changes from frame to frame: `transform` fits the levels of the learnt spectral
+    patterns to each frame that it is given. `components_` is the time-averaged filter, and does not
+    reproduce it. The images always add up to the recording, noise included.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of sources, which may exceed that of the microphones. None means the rank of the
+        data.
+    n_bases : int, default=8
+        The spectral patterns of each source.
+    update : {"ip", "ip2", "iss"}, default="ip"
+        Iterative projection of one row or of two at a time, or iterative source steering. All
+        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
+    init : {"fdica", "identity"}, default="fdica"
+        Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which
+        often leaves whole bands swapped.
+    %(frames)s
+    %(sfreq)s
+    %(reference_mic)s
+    max_iter : int, default=500
+        The most sweeps over the rows.
+    tol : float, default=1e-5
+        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(random_state)s
+    %(verbose)s
+
+    Attributes
+    ----------
+    %(attributes)s
+    diagonalizer_ : ndarray of shape (n_frequencies, n_used, n_channels)
+        Turns the spectra of ``X - mean_`` into outputs that are uncorrelated under the model.
+    patterns_ : ndarray of shape (n_frequencies, n_channels, n_used)
+        Its inverse.
+    gains_ : ndarray of shape (n_components, n_used)
+        The weight of each source's variance in each of those outputs.
+    bases_ : ndarray of shape (n_components, n_frequencies, n_bases)
+        The spectral patterns of each source's variance, in the units of the outputs.
+    %(iteration_attributes)s
+
+    See Also
+    --------
+    ILRMA : The case of one output for each source, with a fixed filter.
+
+    References
+    ----------
+    .. [1] K. Sekiguchi, Y. Bando, A. A. Nugraha, K. Yoshii and T. Kawahara, "Fast multichannel
+       nonnegative matrix factorization with directivity-aware jointly-diagonalizable spatial
+       covariance matrices for blind source separation", IEEE/ACM Trans. Audio, Speech and Language
+       Processing 28, 2020.
+
+    Examples
+    --------
+    >>> from skbss import FastMNMF
+    >>> from skbss.datasets import load_speech, make_room_mixture
+    >>> from skbss.metrics import si_sdr
+    >>> X, images = make_room_mixture(load_speech().data[:, :2])
+    >>> talkers = FastMNMF().fit_transform(X)
+    >>> print(si_sdr(images[..., 0], talkers).min() > 12)
+    True
+    """
+
+    gains_: np.ndarray
+    bases_: np.ndarray
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        n_bases: int = 8,
+        update: str = "ip",
+        init: str = "fdica",
+        frame_length: int | None = None,
+        hop_length: int | None = None,
+        sfreq: float | None = None,
+        reference_mic: int = 0,
+        max_iter: int = 500,
+        tol: float = 1e-5,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.n_bases = n_bases
+        self.update = update
+        self.init = init
+        self.frame_length = frame_length
+        self.hop_length = hop_length
+        self.sfreq = sfreq
+        self.reference_mic = reference_mic
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _count_components(self, rank: int) -> int:
+        return int(self.n_components or rank)
+
+    def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        stft = self._choose_frames(recording)
+        bins = white_bins(recording, stft)
+        factors = low_rank.random_model(
+            bins, n_sources, self.n_bases, self.random_state, full_rank=True
+        )
+        model = partial(low_rank.low_rank_covariances, bins, factors)
+        start = starting_unmixing(bins, min(n_sources, recording.n_channels), self.init)
+        found = iterate(model, start, self.update, self.max_iter, self.tol)
+
+        norm = np.linalg.norm(stft.taper)  # by which the recording's spectra were divided
+        self.diagonalizer_ = recording.widen(found.unmixing @ bins.whitening / norm)
+        self.patterns_ = norm * recording.expansion @ bins.colouring @ np.linalg.inv(found.unmixing)
+        reference = recording.expansion[recording.reference]
+        unmixing, mixing = low_rank.averaged_filters(bins, factors, found.unmixing, reference)
+        assert factors.gains is not None
+        return self._finish(found, bins, stft, n_sources)._replace(
+            unmixing=unmixing,
+            mixing=mixing,
+            per_row={"gains_": factors.gains, "bases_": factors.bases},
+        )
+
+    def _image_spectra(self, spectra: np.ndarray, channels: np.ndarray) -> np.ndarray:
+        outputs = self.diagonalizer_ @ spectra
+        powers = (np.abs(outputs) ** 2).swapaxes(0, 1).astype(np.float32, order="C")
+        masks = low_rank.wiener_masks(low_rank.fit_activations(self.bases_, self.gains_, powers))
+        parts = (masks * outputs[:, :, None]).reshape(*outputs.shape[:2], -1)
+        images = self.patterns_[:, channels] @ parts
+        return images.reshape(*images.shape[:2], *masks.shape[2:]).astype(spectra.dtype, copy=False)

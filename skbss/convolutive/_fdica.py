@@ -1,0 +1,109 @@
+"""FDICA: ICA in each frequency bin, and then an alignment of the bins."""
+
+from .._core.parameters import one_of
+from .._engines.convolutive.alignment import ALIGNMENTS
+from .._engines.convolutive.bins import white_bins
+from .._engines.convolutive.independent_bins import separate_and_align
+from .._engines.convolutive.recording import Recording
+from ._base import Filters
+from ._docs import fill_docstring
+from ._per_bin import PerBinBSS
+
+
+@fill_docstring
+class FDICA(PerBinBSS):
+    """Frequency-domain ICA, which separates each bin alone and then aligns their orders.
+
+    Each bin gets complex ICA with a Laplace model [1]_, in its leading principal subspace. The
+    sources must vary in level, as speech and music do: within a bin, a steady source is Gaussian.
+    Frames last about half a second, and `X` may have up to 16 microphones.
+
+    Parameters
+    ----------
+    %(n_components)s
+    alignment : {"envelope", "continuity", "direction"}, default="envelope"
+        How the bins are put in one order. "envelope" correlates the outputs' shares of the power
+        over time [2]_, and is the most reliable in a room. "continuity" follows the mixing vectors
+        up in frequency, and needs smooth responses: few echoes. "direction" fits each source's
+        delays between the microphones, which needs no geometry, and leaves to the envelopes those
+        bins whose phases are unclear [3]_.
+    update : {"ip", "ip2", "iss"}, default="ip2"
+        Iterative projection of one row or of two at a time, or iterative source steering. All
+        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
+    %(frames)s
+    %(sfreq)s
+    %(reference_mic)s
+    max_iter : int, default=200
+        The most sweeps over the rows.
+    tol : float, default=1e-4
+        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(verbose)s
+
+    Attributes
+    ----------
+    %(attributes)s
+    %(iteration_attributes)s
+
+    See Also
+    --------
+    RoomBSS : Refines this result, and chooses the frame.
+
+    Notes
+    -----
+    The optimiser is the auxiliary-function method, not the natural gradient of [1]_. The envelope
+    rule adds a stage to those of [2]_: whole bands are joined in order of confidence, by their log
+    envelopes at an eighth of a frame's resolution.
+
+    References
+    ----------
+    .. [1] P. Smaragdis, "Blind separation of convolved mixtures in the frequency domain",
+       Neurocomputing 22, 1998.
+    .. [2] H. Sawada, S. Araki and S. Makino, "Measuring dependence of bin-wise separated signals
+       for permutation alignment in frequency-domain BSS", ISCAS, 2007.
+    .. [3] H. Sawada, R. Mukai, S. Araki and S. Makino, "A robust and precise method for solving
+       the permutation problem of frequency-domain blind source separation", IEEE Trans. Speech and
+       Audio Processing 12(5), 2004.
+
+    Examples
+    --------
+    >>> from skbss import FDICA
+    >>> from skbss.datasets import load_speech, make_room_mixture
+    >>> from skbss.metrics import si_sdr
+    >>> X, images = make_room_mixture(load_speech().data[:, :2])
+    >>> talkers = FDICA().fit_transform(X)
+    >>> print(si_sdr(images[..., 0], talkers).min() > 12)
+    True
+    """
+
+    _rules = {**PerBinBSS._rules, "alignment": one_of(*ALIGNMENTS)}
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alignment: str = "envelope",
+        update: str = "ip2",
+        frame_length: int | None = None,
+        hop_length: int | None = None,
+        sfreq: float | None = None,
+        reference_mic: int = 0,
+        max_iter: int = 200,
+        tol: float = 1e-4,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.alignment = alignment
+        self.update = update
+        self.frame_length = frame_length
+        self.hop_length = hop_length
+        self.sfreq = sfreq
+        self.reference_mic = reference_mic
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+
+    def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        stft = self._choose_frames(recording)
+        bins = white_bins(recording, stft, n_sources)
+        found = separate_and_align(bins, self.alignment, self.update, self.max_iter, self.tol)
+        return self._finish(found, bins, stft, n_sources)

@@ -1,0 +1,107 @@
+"""ILRMA: independent sources with low-rank spectrograms."""
+
+from functools import partial
+from typing import Any
+
+from .._engines.convolutive.bins import iterate, white_bins
+from .._engines.convolutive.independent_bins import starting_unmixing
+from .._engines.convolutive.low_rank import low_rank_covariances, random_model
+from .._engines.convolutive.recording import Recording
+from ._base import Filters
+from ._docs import fill_docstring
+from ._per_bin import PerBinBSS
+
+
+@fill_docstring
+class ILRMA(PerBinBSS):
+    """Independent low-rank matrix analysis, which factorises each source's spectrogram.
+
+    Each source is Gaussian, with a variance that is a sum of a few spectral patterns, each with its
+    own level in time [1]_. That suits music, whose notes recur. With fewer sources than
+    microphones, the rest is a stationary Gaussian background, as in :class:`AuxIVA`. Frames last
+    about half a second, and `X` may have up to 16 microphones.
+
+    Parameters
+    ----------
+    %(n_components)s
+    n_bases : int, default=8
+        The spectral patterns of each source.
+    update : {"ip", "ip2", "iss"}, default="ip"
+        Iterative projection of one row or of two at a time, or iterative source steering. All
+        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
+    init : {"fdica", "identity"}, default="fdica"
+        Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which
+        often leaves whole bands swapped.
+    %(frames)s
+    %(sfreq)s
+    %(reference_mic)s
+    max_iter : int, default=500
+        The most sweeps over the rows.
+    tol : float, default=1e-5
+        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(random_state)s
+    %(verbose)s
+
+    Attributes
+    ----------
+    %(attributes)s
+    %(iteration_attributes)s
+
+    See Also
+    --------
+    FastMNMF : Lets a source fill more than one direction in a bin.
+
+    References
+    ----------
+    .. [1] D. Kitamura, N. Ono, H. Sawada, H. Kameoka and H. Saruwatari, "Determined blind source
+       separation unifying independent vector analysis and nonnegative matrix factorization",
+       IEEE/ACM Trans. Audio, Speech and Language Processing 24(9), 2016.
+
+    Examples
+    --------
+    >>> from skbss import ILRMA
+    >>> from skbss.datasets import load_speech, make_room_mixture
+    >>> from skbss.metrics import si_sdr
+    >>> X, images = make_room_mixture(load_speech().data[:, :2])
+    >>> talkers = ILRMA().fit_transform(X)
+    >>> print(si_sdr(images[..., 0], talkers).min() > 12)
+    True
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        n_bases: int = 8,
+        update: str = "ip",
+        init: str = "fdica",
+        frame_length: int | None = None,
+        hop_length: int | None = None,
+        sfreq: float | None = None,
+        reference_mic: int = 0,
+        max_iter: int = 500,
+        tol: float = 1e-5,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.n_bases = n_bases
+        self.update = update
+        self.init = init
+        self.frame_length = frame_length
+        self.hop_length = hop_length
+        self.sfreq = sfreq
+        self.reference_mic = reference_mic
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        stft = self._choose_frames(recording)
+        bins = white_bins(recording, stft)
+        factors = random_model(bins, n_sources, self.n_bases, self.random_state, full_rank=False)
+        model = partial(low_rank_covariances, bins, factors)
+        start = starting_unmixing(bins, n_sources, self.init)
+        found = iterate(model, start, self.update, self.max_iter, self.tol)
+        return self._finish(found, bins, stft, n_sources)

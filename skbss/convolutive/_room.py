@@ -1,0 +1,110 @@
+"""RoomBSS: the recommended separator for a recording of a room."""
+
+from .._engines.convolutive import room
+from .._engines.convolutive.recording import Recording
+from ._base import Filters
+from ._docs import fill_docstring
+from ._per_bin import PerBinBSS
+
+
+@fill_docstring
+class RoomBSS(PerBinBSS):
+    """Separate talkers or instruments in a room, with no geometry and nothing to tune.
+
+    It starts from :class:`FDICA`. It then refits the filters to all microphones, with each source a
+    Gaussian whose variance is shared by neighbouring bins. Last, it doubles or halves the frame for
+    as long as the outputs overlap less in time and frequency, so that the filters are as long as
+    the echoes need and the recording can support.
+
+    The result is one fixed linear filter. The sources must stay in place and vary in level, and
+    there must be a microphone for each. A few seconds of sound are enough where echoes are slight;
+    a live room wants ten or more.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of sources. Give it if you know it. None gives as many outputs as the rank of the
+        data: the sources are counted, and the other outputs hold the noise and echoes left over.
+    frame_length : int, default=None
+        The samples in a frame of the STFT. None searches for the best, from half a second or what
+        `X` has room for.
+    hop_length : int, default=None
+        The samples between frames. None is a quarter of a frame. Giving it turns the search off.
+    sfreq : float, default=None
+        The sample rate in Hz, which sets where the search starts. None assumes 16 kHz.
+    %(reference_mic)s
+    max_iter : int, default=100
+        The most sweeps over the rows with the chosen frame.
+    tol : float, default=3e-4
+        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(verbose)s
+
+    Attributes
+    ----------
+    %(attributes)s
+    n_sources_ : int
+        The number of sources that were separated: `n_components`, or else the count, from 2 to 8.
+    %(iteration_attributes)s
+
+    See Also
+    --------
+    FastMNMF : For more sources than microphones.
+
+    Notes
+    -----
+    The refit is independent vector analysis on overlapping bands, with the background of [1]_ and
+    pairwise updates. Of many microphones, each bin keeps eight principal components, or two for
+    each source if that is more.
+
+    References
+    ----------
+    .. [1] R. Scheibler and N. Ono, "Independent vector analysis with more microphones than
+       sources", WASPAA, 2019.
+
+    Examples
+    --------
+    >>> from skbss import RoomBSS
+    >>> from skbss.datasets import load_speech, make_room_mixture
+    >>> from skbss.metrics import si_sdr
+    >>> X, images = make_room_mixture(load_speech().data[:, :2])
+    >>> talkers = RoomBSS(n_components=2, sfreq=16000).fit_transform(X)
+    >>> print(si_sdr(images[..., 0], talkers).min() > 18)
+    True
+    """
+
+    _min_frames = 48
+    _max_components = 64
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        frame_length: int | None = None,
+        hop_length: int | None = None,
+        sfreq: float | None = None,
+        reference_mic: int = 0,
+        max_iter: int = 100,
+        tol: float = 3e-4,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.frame_length = frame_length
+        self.hop_length = hop_length
+        self.sfreq = sfreq
+        self.reference_mic = reference_mic
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+
+    def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        stft = self._choose_frames(recording)
+        best = room.first_candidate(recording, stft, self.n_components and n_sources)
+        if self.frame_length is None and self.hop_length is None:
+            best = room.search_frames(recording, best)
+        self.n_sources_ = best.n_sources
+        found = room.refine(best, self.max_iter, self.tol)
+        filters = self._finish(found, best.bins, best.stft, best.n_sources)
+        if self.n_components is not None:
+            return filters
+        covariance = recording.covariance(best.stft)
+        return filters._replace(unmixing=room.with_remainder(filters.unmixing, covariance))
