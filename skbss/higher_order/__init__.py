@@ -1,6 +1,7 @@
 """Methods that separate by non-Gaussianity."""
 
 from ._acmn import ACMN
+from ._amica import AMICA
 from ._block_efica import BlockEFICA
 from ._comon import ComonICA
 from ._complex_fastica import ComplexFastICA
@@ -24,6 +25,7 @@ from ._radical import RADICAL
 
 __all__ = [
     "ACMN",
+    "AMICA",
     "EASI",
     "EBM",
     "EFICA",

@@ -1,0 +1,116 @@
+"""Maximum likelihood over the unmixing and the sources' densities together.
+
+Each row of the parameters holds a unit row of W, and then that source's mixture.
+"""
+
+from collections import deque
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.allocator import keep_freed_memory
+from .._core.base import Solution
+from .._core.samples import Array, Samples, namespace, row_sums
+from .._core.whitening import White
+from . import fixed_point
+from .density_mixtures import Mixtures, evaluate_terms, starting_parameters
+from .mutual_information import unskewed_gaussian_outputs
+from .nonlinearities import tanh
+from .quasi_newton import Point, QuasiNewton, _move, solve_pairs
+from .start import unit_rows
+
+_START_TOL = 1e-4
+_START_ITERATIONS = 40
+_WINDOW = 10  # iterations, over which the gain is compared with `tol`
+_CURVATURE_FLOOR = 0.01
+_RIDGE = 1e-4  # terms that overlap make a Fisher matrix nearly singular
+_RESOLUTION = 1e-7
+
+
+def separate(white: White, n_terms: int, tol: float, max_iter: int, random_state: Any) -> Solution:
+    """Start from FastICA's solution. The densities come as `per_row` attributes."""
+    keep_freed_memory()
+    W = fixed_point.search(white, tanh, _START_TOL, _START_ITERATIONS, random_state).unmixing
+    parameters = np.hstack([W, starting_parameters(len(W), n_terms)])
+    likelihood = _Likelihood(white.precise_to(100 * tol))
+    solution = QuasiNewton(_move_rows, _RESOLUTION).minimise(likelihood, parameters, tol, max_iter)
+    W, mixtures = solution.unmixing[:, : len(W)], Mixtures(solution.unmixing[:, len(W) :])
+    densities = {
+        "density_weights_": mixtures.weight,
+        "density_locations_": mixtures.location,
+        "density_scales_": 1 / mixtures.beta,
+        "density_shapes_": mixtures.shape,
+    }
+    return solution._replace(
+        unmixing=W,
+        ambiguity=unskewed_gaussian_outputs(white.fast, W),
+        per_row={name: values[..., 0].T for name, values in densities.items()},
+    )
+
+
+def _move_rows(parameters: np.ndarray, step: np.ndarray) -> np.ndarray:
+    n = len(parameters)
+    moved = parameters + step
+    moved[:, :n] = unit_rows(_move(parameters[:, :n], step[:, :n]))
+    return moved
+
+
+class _Likelihood:
+    """The objective. Its error is the recent gain in likelihood, for each entry of W."""
+
+    def __init__(self, white: Samples) -> None:
+        self._white = white
+        self._recent_losses: deque[float] = deque(maxlen=_WINDOW)
+
+    def __call__(self, parameters: np.ndarray) -> Point:
+        white, n = self._white, len(parameters)
+        W, mixtures = parameters[:, :n], Mixtures(parameters[:, n:])
+        log_density, correlation, *means = white.mean(
+            _sums, W, *mixtures.arguments, row_size=n * len(mixtures.weight)
+        )
+        penalty, slope, stiffness = (part / len(white) for part in mixtures.prior())
+        loss = penalty - log_density.sum() - np.linalg.slogdet(W)[1]
+        noise = 4 * float(np.finfo(white.precision).eps) * (n + np.abs(log_density).sum())
+
+        relative = correlation - np.eye(n)
+        relative -= relative.diagonal()[:, None] * (W @ W.T)  # the rows stay of unit length
+        slope = slope + mixtures.derivatives(*(mean[..., None] for mean in means))[..., 0]
+        gradient = np.hstack([relative, slope])
+
+        # Far from the fit, the model's information is not the data's: damp it by the slope.
+        damping = stiffness + _RIDGE + np.abs(slope).max(axis=1, keepdims=True)
+        information, score_power = mixtures.information()
+        inverses = np.linalg.inv(information + damping[..., None] * np.eye(slope.shape[1]))
+        precondition = partial(_precondition, score_power, inverses)
+
+        expected_gain = np.vdot(gradient, precondition(gradient)) / 2
+        gain = max(self._recent_losses, default=loss) - loss
+        error = max(gain, expected_gain) / n**2
+        accept = partial(self._recent_losses.append, loss)  # called once for each step taken
+        return Point(loss, noise, gradient, precondition, error, accept)
+
+
+def _precondition(power: np.ndarray, inverses: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """Apply AMICA's Newton step to W, and Fisher scoring to each density."""
+    n = len(gradient)
+    pairs = solve_pairs(np.outer(power, np.ones(n)), gradient[:, :n], _CURVATURE_FLOOR)
+    return np.hstack([pairs, np.vecdot(inverses, gradient[:, None, n:])])
+
+
+def _sums(
+    block: Array, W: Array, offset: Array, location: Array, beta: Array, shape: Array
+) -> tuple[Array, ...]:
+    xp = namespace(block)
+    y = W @ block
+    terms = evaluate_terms(y, offset, location, beta, shape)
+    score = xp.sum(terms.pull * (beta * shape), axis=0)
+    ones = xp.ones_like(y[0, :])
+    return (
+        row_sums(terms.log_density),
+        score @ y.T,
+        terms.share @ ones,
+        terms.pull @ ones,
+        xp.vecdot(terms.pull, terms.standard),
+        xp.vecdot(terms.energy, terms.log_square),
+    )
