@@ -20,10 +20,10 @@ class LinearPredictionBSS(TimeDomainBSS):
     """Linear prediction, for more channels than sources or a minimum-phase mixture.
 
     What the channels' past cannot predict is an instantaneous mixture of the sources' innovations
-    [1]_, which EFICA separates. With more channels than sources, almost every FIR mixture has an exact
-    predictor of finite order; with as many, the mixture must be minimum phase. The sources may be
-    coloured, and at most one Gaussian. Noise does most harm where the filters' first taps are weak.
-    Where the model fails, as in a room, `fit` warns.
+    [1]_, which EFICA separates. With more channels than sources, almost every FIR mixture has an
+    exact predictor of finite order; with as many, the mixture must be minimum phase. The sources
+    may be coloured, and at most one Gaussian. Noise does most harm where the filters' first taps
+    are weak. Where the model fails, as in a room, `fit` warns.
 
     Parameters
     ----------

@@ -13,32 +13,32 @@ from .._engines.convolutive.cross_filters import (
 )
 from .._engines.convolutive.fir import Separation
 from ._docs import fill_docstring
-from ._time_domain import TWO_BY_TWO, TWO_COMPONENTS, TimeDomainBSS
+from ._time_domain import TWO_BY_TWO, TimeDomainBSS
 
 
 @fill_docstring
 class NguyenThiJutten(TimeDomainBSS):
     """Nguyen Thi and Jutten's feedback network, for two sources and short cross filters.
 
-    The model is ``x1 = s1 + a12 * s2`` and ``x2 = s2 + a21 * s1``, with causal FIR filters whose loop
-    ``a12 * a21`` has a gain below one. The network ``y_i = x_i - b_ij * y_j`` separates when
-    ``b = a``, and each tap cancels one statistic of the outputs [1]_. The sources may be coloured. It
-    fails for Gaussian sources, in a room, and if both sources reach the same channel first; `fit`
-    then warns.
+    The model is ``x1 = s1 + a12 * s2`` and ``x2 = s2 + a21 * s1``, with causal FIR filters whose
+    loop ``a12 * a21`` has a gain below one. The network ``y_i = x_i - b_ij * y_j`` separates when
+    ``b = a``, and each tap cancels one statistic of the outputs [1]_. The sources may be coloured.
+    It fails for Gaussian sources, in a room, and if both sources reach the same channel first;
+    `fit` then warns.
 
     The paper adapts the taps sample by sample. Here its equations are solved on the whole recording
-    by damped Newton steps, after one filter has flattened the spectrum of both channels.
+    by damped Newton steps, with a short filter whitening each output before the statistics are
+    taken.
 
     Parameters
     ----------
-    n_components : {2, None}, default=None
-        There are always two, from two channels.
     filter_length : int, default=None
         The taps of each cross filter, up to 256. None fits up to 32, and keeps the stretch of each
         filter that stands above its sampling noise.
     statistic : {"cumulant", "moment"}, default="cumulant"
         What tap k cancels: ``cum(y_i(t), y_j(t - k), y_j(t - k), y_j(t - k))``, or
-        ``E[y_i(t)³ y_j(t - k)]``. Moments allow one Gaussian source, but have more false roots.
+        ``E[y_i(t)³ y_j(t - k)]``. Moments allow one Gaussian source, but fail more often: on
+        speech, or with one light-tailed and one heavy-tailed source.
     %(reference_mic)s
     max_iter : int, default=200
         The most steps for each length of filter that is tried.
@@ -66,8 +66,8 @@ class NguyenThiJutten(TimeDomainBSS):
 
     References
     ----------
-    .. [1] H.-L. Nguyen Thi and C. Jutten, "Blind source separation for convolutive mixtures", Signal
-       Processing 45(2), 1995.
+    .. [1] H.-L. Nguyen Thi and C. Jutten, "Blind source separation for convolutive mixtures",
+       Signal Processing 45(2), 1995.
 
     Examples
     --------
@@ -85,7 +85,7 @@ class NguyenThiJutten(TimeDomainBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **TWO_COMPONENTS,
+        **TimeDomainBSS._rules,
         "statistic": one_of("cumulant", "moment"),
     }
     _model = TWO_BY_TWO
@@ -93,7 +93,6 @@ class NguyenThiJutten(TimeDomainBSS):
 
     def __init__(
         self,
-        n_components: int | None = None,
         *,
         filter_length: int | None = None,
         statistic: str = "cumulant",
@@ -102,7 +101,6 @@ class NguyenThiJutten(TimeDomainBSS):
         tol: float = 1e-4,
         verbose: bool = False,
     ) -> None:
-        self.n_components = n_components
         self.filter_length = filter_length
         self.statistic = statistic
         self.reference_mic = reference_mic

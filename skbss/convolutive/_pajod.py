@@ -11,22 +11,23 @@ from ._time_domain import TimeDomainBSS, after_whitening
 class PAJOD(TimeDomainBSS):
     """Partial approximate joint diagonalisation, by Comon, Moreau and Rota.
 
-    Linear prediction whitens the channels in space and time, which leaves a lossless channel. Jacobi
-    rotations then maximise the first few diagonal entries of all the fourth-order cumulant matrices
-    of the delayed channels [1]_. With one tap it is JADE. The sources must be white or autoregressive
-    and not Gaussian, and the lossless channel short; otherwise `fit` warns.
+    Linear prediction whitens the channels in space and time, which leaves a lossless channel.
+    Jacobi rotations then maximise the first few diagonal entries of all the fourth-order cumulant
+    matrices of the delayed channels [1]_. With one tap it is JADE. The sources must be white or
+    autoregressive and not Gaussian, and the lossless channel short; otherwise `fit` warns.
 
     The contrast does not mind one source coming out twice, at two delays. Such a repeat is dropped,
-    and its replacement sought among the filters that the others leave. The cost grows as the fourth
-    power of ``n_components * filter_length``, which may be 48 at most.
+    and its replacement sought among the filters that the others leave. The result is moved to the
+    nearest lossless filter. The cost grows as the fourth power of ``n_components * filter_length``,
+    which may be 48 at most.
 
     Parameters
     ----------
     n_components : int, default=None
         The number of sources. None counts them: it may find fewer than there are channels.
     filter_length : int, default=None
-        The taps of the lossless filter. None tries up to ``32 // n_components``, and keeps those that
-        stand above their sampling noise.
+        The taps of the lossless filter. None tries up to ``32 // n_components``, and keeps those
+        that stand above their sampling noise.
     %(reference_mic)s
     max_iter : int, default=100
         The most sweeps for each length of filter that is tried.
@@ -77,7 +78,6 @@ class PAJOD(TimeDomainBSS):
         "non-Gaussian sources, at least as many channels, and filters of very few taps "
         "(SquaredCumulantBSS allows more)"
     )
-    _max_components = 8
 
     def __init__(
         self,

@@ -11,13 +11,15 @@ from ._time_domain import TimeDomainBSS, after_whitening
 class SquaredCumulantBSS(TimeDomainBSS):
     """The squared-cumulant contrast of Simon, Loubaton, Vignat, Jutten and d'Urso.
 
-    Linear prediction whitens the channels in space and time. What is left of the mixing is lossless,
-    and the lossless FIR filter with the largest sum of squared output kurtoses undoes it [1]_. The
-    channel need not be minimum phase, nor the sources white. It fails for two Gaussian sources, in a
-    room, and with fewer channels than sources; `fit` then warns.
+    Linear prediction whitens the channels in space and time. What is left of the mixing is
+    lossless, and the lossless FIR filter with the largest sum of squared output kurtoses undoes it
+    [1]_. The channel need not be minimum phase, nor the sources white. It fails for two Gaussian
+    sources, in a room, and with fewer channels than sources; `fit` then warns.
 
-    The optimiser is not the paper's. Fixed-point steps extract the sources one by one, and then move
-    all the filters together, made unitary at each frequency after every step.
+    A band in which the channel is nearly singular stays partly mixed.
+
+    The optimiser is not the paper's. Fixed-point steps extract the sources one by one, and then
+    move all the filters together, made unitary at each frequency after every step.
 
     Parameters
     ----------
@@ -54,8 +56,8 @@ class SquaredCumulantBSS(TimeDomainBSS):
     References
     ----------
     .. [1] C. Simon, P. Loubaton, C. Vignat, C. Jutten and G. d'Urso, "Blind source separation of
-       convolutive mixtures by maximization of fourth-order cumulants: the non i.i.d. case", Asilomar
-       Conference on Signals, Systems and Computers, 1998.
+       convolutive mixtures by maximization of fourth-order cumulants: the non i.i.d. case",
+       Asilomar Conference on Signals, Systems and Computers, 1998.
 
     Examples
     --------
@@ -71,7 +73,6 @@ class SquaredCumulantBSS(TimeDomainBSS):
     """
 
     _model = "non-Gaussian sources, at least as many channels, and filters of a few taps"
-    _max_components = 8
 
     def __init__(
         self,

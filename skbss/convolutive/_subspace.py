@@ -13,13 +13,13 @@ class SubspaceBSS(TimeDomainBSS):
     """Channel identification from a noise subspace, for more channels than sources.
 
     The smallest eigenvectors of the delayed channels' covariance are orthogonal to the mixing
-    filters, which fixes those up to a constant matrix [1]_, [2]_. Without noise that is exact from a
-    few hundred samples, whatever the sources' colour. EFICA then finds the constant matrix, from the
-    prediction errors of the equalised channels.
+    filters, which fixes those up to a constant matrix [1]_, [2]_. Without noise that is exact from
+    a few hundred samples, whatever the sources' colour. EFICA then finds the constant matrix, from
+    the prediction errors of the equalised channels.
 
-    All sources need filters of the same length, with no zero common to the channels, and at most one
-    may be Gaussian. The method is fragile to noise and useless in a room. Where no length fits, it
-    treats the mixture as instantaneous, and warns if the outputs are then dependent.
+    All sources need filters of the same length, with no zero common to the channels, and at most
+    one may be Gaussian. The method is fragile to noise and useless in a room. Where no length fits,
+    it treats the mixture as instantaneous, and warns if the outputs are then dependent.
 
     Parameters
     ----------
@@ -69,8 +69,9 @@ class SubspaceBSS(TimeDomainBSS):
     """
 
     _model = (
-        "more channels than sources (SquaredCumulantBSS does not), little noise, and short filters of "
-        "one length"
+        "more channels than sources, little noise, and short filters of one length. "
+        "LinearPredictionBSS allows unequal lengths, and SquaredCumulantBSS as many sources as "
+        "channels"
     )
 
     def __init__(

@@ -23,12 +23,6 @@ TWO_BY_TWO = (
     "two non-Gaussian sources, each reaching a channel of its own first, and the other channel "
     "through a weaker filter of at most filter_length taps"
 )
-TWO_COMPONENTS: Mapping[str, Rule] = {
-    "filter_length": either(COUNT, NONE),
-    "n_components": either(
-        Rule("2 or more", lambda value: COUNT.accepts(value) and value > 1), NONE
-    ),
-}
 _COLLINEAR = 1e-3
 _LEFT_OUT = 0.03  # of the weakest component's power
 _OTHERS = "RoomBSS can separate sound in a room, and FastMNMF more sources than there are channels."
@@ -37,7 +31,6 @@ _OTHERS = "RoomBSS can separate sound in a room, and FastMNMF more sources than 
 class TimeDomainBSS(ConvolutiveBSS):
     """A subclass adds parameters, `_separate`, and its `_model` in words."""
 
-    n_components: int | None
     _model: ClassVar[str]
     _rules: ClassVar[Mapping[str, Rule]] = {"filter_length": either(COUNT, NONE)}
     _max_components: ClassVar[int | None] = 16
@@ -48,7 +41,7 @@ class TimeDomainBSS(ConvolutiveBSS):
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
         sensors = _without_silence(recording.samples)
-        count = None if self.n_components is None else n_sources
+        count = None if getattr(self, "n_components", None) is None else n_sources
         found = self._separate(sensors, count)
         dependent, gaussian = doubtful_outputs(filtered(sensors, found.taps), found.n_free)
         ambiguity = None

@@ -4,7 +4,7 @@ from .._core.samples import Samples
 from .._engines.convolutive.cross_filters import LONGEST_GIVEN, fit_cross_filters, trispectrum_step
 from .._engines.convolutive.fir import Separation
 from ._docs import fill_docstring
-from ._time_domain import TWO_BY_TWO, TWO_COMPONENTS, TimeDomainBSS
+from ._time_domain import TWO_BY_TWO, TimeDomainBSS
 
 
 @fill_docstring
@@ -13,16 +13,15 @@ class YellinWeinstein(TimeDomainBSS):
 
     The model is ``x1 = s1 + a12 * s2`` and ``x2 = s2 + a21 * s1``, with short causal FIR filters.
     For ``v_i = x_i - b_ij * x_j``, the cross-trispectrum of ``(v_j, v_j, v_j, v_i)`` is linear in
-    ``b_ij``, so the two filters are solved for in turn [1]_. The sources may be coloured. It fails if
-    either is Gaussian, in a room, and if both reach the same channel first; `fit` then warns.
+    ``b_ij``, so the two filters are solved for in turn [1]_. The sources may be coloured. It fails
+    if either is Gaussian, in a room, and if both reach the same channel first; `fit` then warns.
 
-    This is the time-domain form, on the slice ``cum(v_j(t), v_j(t), v_j(t), v_i(t + k))``. One
-    filter first flattens the spectrum of both channels, and steps that overshoot are shortened.
+    This is the time-domain form, on the slice ``cum(v_j(t), v_j(t), v_j(t), v_i(t + k))``. A short
+    filter whitens each output first, the equations are solved in the least-squares sense, and steps
+    that overshoot are shortened.
 
     Parameters
     ----------
-    n_components : {2, None}, default=None
-        There are always two, from two channels.
     filter_length : int, default=None
         The taps of each cross filter, up to 256. None fits up to 32, and keeps the stretch of each
         filter that stands above its sampling noise.
@@ -71,13 +70,11 @@ class YellinWeinstein(TimeDomainBSS):
     True
     """
 
-    _rules = TWO_COMPONENTS
     _model = TWO_BY_TWO
     _max_components = 2
 
     def __init__(
         self,
-        n_components: int | None = None,
         *,
         filter_length: int | None = None,
         reference_mic: int = 0,
@@ -85,7 +82,6 @@ class YellinWeinstein(TimeDomainBSS):
         tol: float = 1e-4,
         verbose: bool = False,
     ) -> None:
-        self.n_components = n_components
         self.filter_length = filter_length
         self.reference_mic = reference_mic
         self.max_iter = max_iter

@@ -87,7 +87,7 @@ def _stack_moments(block: Array, age: Array) -> tuple[Array, Array]:
 
 
 def filtered(samples: Samples, taps: np.ndarray) -> Samples:
-    """Apply a filter, and drop the rows for which it would leave their run."""
+    """Apply a filter, drop the rows for which it would leave their run, and centre the rest."""
     from scipy import fft
 
     values = samples.to_numpy()
@@ -100,12 +100,11 @@ def filtered(samples: Samples, taps: np.ndarray) -> Samples:
     outputs = fft.irfft(spectra, size)[..., -hop:].reshape(taps.shape[1], -1)[:, : len(samples)]
 
     lengths = samples.run_lengths
-    if len(lengths) == 1:
-        return Samples(outputs[:, len(taps) - 1 :], samples.precision)
     age = np.arange(len(samples)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    outputs = np.compress(age >= len(taps) - 1, outputs, axis=1)
+    outputs -= outputs.mean(axis=1, keepdims=True)  # a high gain amplifies the ends' share in it
     kept = np.maximum(lengths - len(taps) + 1, 0)
-    starts = (np.cumsum(kept) - kept)[kept > 0]
-    return Samples(outputs[:, age >= len(taps) - 1], samples.precision, run_starts=starts)
+    return Samples(outputs, samples.precision, run_starts=(np.cumsum(kept) - kept)[kept > 0])
 
 
 def significant_lags(energy: np.ndarray) -> range:

@@ -17,7 +17,6 @@ def doubtful_outputs(outputs: Samples, n_free: int) -> tuple[np.ndarray, np.ndar
     """Return the outputs that depend on another, and those too Gaussian for `n_free` taps."""
     flatteners = flattening_filters(outputs).T[:, None] * np.eye(outputs.n_channels)
     y = filtered(outputs, flatteners).to_numpy()
-    y = y - y.mean(axis=1, keepdims=True)
     y /= np.sqrt(np.mean(y * y, axis=1, keepdims=True)) + 1e-300
     square = y * y - 1
     cubic = y * (square - 2)
