@@ -65,7 +65,8 @@ class Partitions(Samples):
     def to_numpy(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Read some rows, or all, as one block. For small selections only."""
         span = slice(start, len(self) if stop is None else stop)
-        return self._task(self._parts(span), span, self._job(Samples.to_numpy)).compute()
+        parts = self._parts(span, self._kept_edges())
+        return self._task(parts, span, self._job(Samples.to_numpy)).compute()
 
     def sum(
         self,
@@ -98,11 +99,14 @@ class Partitions(Samples):
         ]
         return array.concatenate(chunks, axis=1)
 
-    def _partitions(self) -> list[slice]:
-        """Cut the kept rows at edges of the chunks."""
+    def _kept_edges(self) -> np.ndarray:
+        """Return the edges of the chunks, as positions among the kept rows."""
         edges = self._chunk_edges
-        if self.rows is not None:
-            edges = _pooled(np.searchsorted(self.rows, edges), len(self.values))
+        return edges if self.rows is None else np.searchsorted(self.rows, edges)
+
+    def _partitions(self) -> list[slice]:
+        edges = self._kept_edges()
+        edges = edges if self.rows is None else _pooled(edges, len(self.values))
         return [slice(*pair) for pair in pairwise(edges.tolist())]
 
     def _job(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -111,10 +115,10 @@ class Partitions(Samples):
         return _delayed(_Job(state, method, arguments, options), traverse=False)
 
     def _tasks(self, job: Any, overlap: int = 0) -> list[Any]:
-        spans = self._partitions()
+        spans, kept_edges = self._partitions(), self._kept_edges()
         reads = [slice(max(span.start - overlap, 0), span.stop) for span in spans]
         return [
-            self._task(self._parts(read), read, job, span.start - read.start)
+            self._task(self._parts(read, kept_edges), read, job, span.start - read.start)
             for span, read in zip(spans, reads, strict=True)
         ]
 
@@ -123,10 +127,9 @@ class Partitions(Samples):
         first, last = np.searchsorted(starts, [read.start, read.stop - 1], "right")
         return _delayed(_run)(job, starts[first - 1 : last] - read.start, read.start, lead, *parts)
 
-    def _parts(self, span: slice) -> list[Any]:
+    def _parts(self, span: slice, kept_edges: np.ndarray) -> list[Any]:
         """Cut each chunk's share of some kept rows where it lies, so that only that travels."""
         edges = self._chunk_edges
-        kept_edges = edges if self.rows is None else np.searchsorted(self.rows, edges)
         first, last = np.searchsorted(kept_edges, [span.start, span.stop - 1], "right") - 1
         parts = []
         for index in range(first, last + 1):
