@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Ambiguity
 from .._core.glitches import warn_of_glitches
-from .._core.parameters import COUNT, NONE, Rule, check_parameters, either
+from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples, subtract
 from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
@@ -77,14 +77,13 @@ class ConvolutiveBSS(Separator):
     neighbours, and override `_count_components` to allow more sources than channels.
     """
 
+    _family_rules = _FAMILY_RULES
     _uses_time = True
-    _numpy_only = True
     _reads_neighbours = True
     _frame_seconds: ClassVar[float] = 0.256
     _min_frames: ClassVar[int] = 96
     _window: ClassVar[str] = "hann"
     _context_frames: ClassVar[int] = 0
-    _calibrated: ClassVar[bool] = False  # the channels share one scale, since their gains matter
 
     @abstractmethod
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
@@ -122,16 +121,13 @@ class ConvolutiveBSS(Separator):
         return self._filter(X, self.mean_, separate, (self.n_components_, len(channels)))
 
     def _fit(self, raw: Samples, dtype: str) -> None:
-        check_parameters(type(self).__name__, vars(self), _FAMILY_RULES)
         probe = sorted_probe(raw)
         whitening = fit_whitening(raw, probe)
         deviations = np.linalg.norm(whitening.inverse, axis=1)
         channels = self._choose_channels(whitening)
-        scales = deviations[channels]
-        if scales.min() < np.finfo(dtype).tiny / np.finfo(dtype).eps:
+        if deviations[channels].min() < np.finfo(dtype).tiny / np.finfo(dtype).eps:
             raise ValueError(f"X is too small to filter in {dtype}. Rescale it.")
-        if self._calibrated:
-            scales = np.full(len(channels), np.sqrt(np.mean(scales**2)))
+        scales = self._scales(deviations[channels])
         recording = Recording(raw, whitening, channels, scales, self._choose_reference(deviations))
         warn_of_glitches(raw, probe)
         filters = self._solve(recording, self._count_components(len(channels)))
@@ -164,6 +160,9 @@ class ConvolutiveBSS(Separator):
             )
         return independent_channels(whitening.inverse)
 
+    def _scales(self, deviations: np.ndarray) -> np.ndarray:
+        return deviations
+
     def _choose_reference(self, deviations: np.ndarray) -> int:
         wanted = int(getattr(self, "reference_mic", 0))
         if wanted >= len(deviations):
@@ -181,12 +180,14 @@ class ConvolutiveBSS(Separator):
             warn(f"n_components={count} is above the rank of X. Using {rank}.", DataWarning)
         return min(count, rank)
 
+    def _wanted_frame_length(self) -> float:
+        return self._frame_seconds * (getattr(self, "sfreq", None) or _USUAL_SFREQ)
+
     def _choose_frames(self, recording: Recording) -> STFT:
         """Return the STFT that the parameters ask for, or one that suits the recording."""
         length, hop = getattr(self, "frame_length", None), getattr(self, "hop_length", None)
         if length is None:
-            wanted = self._frame_seconds * (getattr(self, "sfreq", None) or _USUAL_SFREQ)
-            runs = recording.samples.run_lengths
+            runs, wanted = recording.samples.run_lengths, self._wanted_frame_length()
             min_frames = self._min_frames * max(recording.n_channels, 8) // 8
             length = fitting_frame_length(runs, wanted, min_frames)
             if 4 * length < fitting_frame_length(runs.sum(keepdims=True), wanted, min_frames):

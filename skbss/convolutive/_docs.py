@@ -61,6 +61,29 @@ directions : float or array-like of shape (n_components,) or (n_components, 2)
     elevation. Broadside to a line along x is 90. Output ``i`` belongs to direction ``i``.
 sfreq : float
     The sample rate in Hz.""",
+    "cross_power": """\
+n_blocks : int, default=None
+    Into about how many blocks the recording is cut. None gives blocks of up to 16 frames, and
+    takes at most 64 of them, spread over the recording. The papers use about 5.
+normalize : bool, default=True
+    Whether each squared cross-power is divided by the powers of its two outputs in that block, so
+    that quiet blocks count and fading an output gains nothing. False gives the papers' weights,
+    one for each bin, which separate less well.""",
+    "constraints": """\
+nulls : bool, default=False
+    Whether each output has zero gain in the other directions. A null is given up in the bins
+    where it would raise the noise by over 20 dB: the lowest, and those that alias.
+derivative : bool, default=False
+    Whether the gain is flat in azimuth at each output's direction, which forgives an error in it.
+loading : float, default=0.03
+    White noise of this power, relative to the microphones', is assumed besides. More protects the
+    target from errors in the geometry, and less gives deeper nulls.""",
+    "beam_frames": """\
+frame_length : int, default=None
+    The samples in a frame of the STFT. None is 64 ms, and less if `X` or its segments are too
+    short.
+hop_length : int, default=None
+    The samples between frames. None is a quarter of a frame.""",
     "speed_of_sound": """\
 speed_of_sound : float, default=343.0
     In metres a second.""",

@@ -1,23 +1,22 @@
 """What the estimators that know the array's geometry share."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core.parameters import POSITIVE, TOLERANCE, Rule
+from .._core.base import Ambiguity
+from .._core.parameters import BOOLEAN, POSITIVE, Rule
 from .._core.validation import warn
 from .._core.whitening import Whitening
 from .._engines.convolutive import geometry
+from .._engines.convolutive.beams import Beam, constrain
 from .._engines.convolutive.recording import Recording
 from ..exceptions import DataWarning
 from ..transforms._stft import STFT
-from ._base import ConvolutiveBSS
+from ._base import ConvolutiveBSS, Filters
 
-STEERED_RULES: dict[str, Rule] = {
-    "sfreq": POSITIVE,
-    "speed_of_sound": POSITIVE,
-    "loading": TOLERANCE,
-}
+_MOST_ALIKE = 0.95  # cosine between two steering vectors, in the bin where they differ most
 _FRAME_PER_DELAY = 4
 
 
@@ -28,8 +27,15 @@ class SteeredBSS(ConvolutiveBSS):
     directions: Any
     sfreq: Any
     speed_of_sound: float
-    _rules: ClassVar[dict[str, Rule]] = STEERED_RULES
-    _calibrated = True
+    _family_rules: ClassVar[Mapping[str, Rule]] = {
+        **ConvolutiveBSS._family_rules,
+        "sfreq": POSITIVE,
+        "speed_of_sound": POSITIVE,
+        "loading": POSITIVE,
+        "nulls": BOOLEAN,
+        "derivative": BOOLEAN,
+    }
+    _frame_seconds = 0.064
     _equivariant = False
 
     def _positions(self, n_channels: int) -> np.ndarray:
@@ -62,6 +68,10 @@ class SteeredBSS(ConvolutiveBSS):
         is_copy = [(np.abs(shapes[:i] @ shapes[i]) > 1 - 1e-12).any() for i in range(len(live))]
         return live[~np.array(is_copy)]
 
+    def _scales(self, deviations: np.ndarray) -> np.ndarray:
+        """Give the channels one scale, since steering vectors assume equal gains."""
+        return np.full(len(deviations), np.sqrt(np.mean(deviations**2)))
+
     def _steering(self, recording: Recording, stft: STFT) -> np.ndarray:
         """Return the sources' transfer functions, (n_frequencies, n_channels, n_directions)."""
         leads = geometry.leads(self._used_positions(recording), self._angles())
@@ -75,6 +85,46 @@ class SteeredBSS(ConvolutiveBSS):
                 DataWarning,
             )
         return geometry.steering(advances, stft.frequencies(self.sfreq))
+
+    def _beams(
+        self, recording: Recording, steering: np.ndarray, nulls: bool, derivative: bool
+    ) -> list[Beam]:
+        """Return each output's constraints."""
+        n_sources = steering.shape[2]
+        if nulls:
+            self._refuse_more_sources(recording, n_sources)
+        slopes = geometry.lead_slopes(self._used_positions(recording), self._angles())
+        zeros, index = np.concatenate([steering, slopes * steering], axis=2), np.arange(n_sources)
+        return [
+            constrain(
+                steering[..., [i]],
+                zeros[..., np.append((index != i) & nulls, (index == i) & derivative)],
+            )
+            for i in index
+        ]
+
+    def _as_filters(self, weights: np.ndarray, stft: STFT, steering: np.ndarray) -> Filters:
+        """Wrap columns of weights that have unit gain on their steering vectors."""
+        return Filters(weights.conj().mT, stft, steering, self._alike(steering), is_ordered=True)
+
+    def _refuse_more_sources(self, recording: Recording, n_sources: int) -> None:
+        if n_sources > recording.n_channels:
+            raise ValueError(
+                f"{type(self).__name__} needs a microphone for each of the {n_sources} directions, "
+                f"and X has {recording.n_channels} that work. FastMNMF can separate more sources."
+            )
+
+    def _alike(self, steering: np.ndarray) -> Ambiguity | None:
+        """Find the directions that look the same from the array at every frequency."""
+        is_alike = (
+            np.abs(steering.conj().mT @ steering).min(axis=0) > _MOST_ALIKE * steering.shape[1]
+        )
+        rows = np.flatnonzero(is_alike.sum(axis=1) > 1)
+        reason = (
+            "their directions are too close for this array, or mirror each other in it. Check "
+            "that they are in degrees, and mic_positions in metres. RoomBSS needs no geometry."
+        )
+        return Ambiguity(rows, reason) if len(rows) else None
 
     def _used_positions(self, recording: Recording) -> np.ndarray:
         return self._positions(len(recording.expansion))[recording.channels]

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.samples import adjoint
+from ...transforms._stft import STFT
 from .filtering import loaded
+from .frames import for_each_piece
+from .recording import Recording
 
-_WEAKEST_CONSTRAINT = 0.03  # meeting a weaker one would raise the noise by over 30 dB
+_WEAKEST_CONSTRAINT = 0.1  # meeting a weaker one would raise the noise by over 20 dB
 
 
 class Beam(NamedTuple):
@@ -46,24 +49,34 @@ def minimum_variance(beam: Beam, covariance: np.ndarray, loading: float) -> np.n
 
 
 def adapt(
-    beam: Beam,
-    weights: np.ndarray,
-    spectra: np.ndarray,
-    power: np.ndarray,
+    recording: Recording,
+    stft: STFT,
+    beams: list[Beam],
+    start: list[np.ndarray],
     rate: float,
     loading: float,
-) -> None:
-    """Move `weights` through the frames by leaky normalised least mean squares, in place.
+) -> list[np.ndarray]:
+    """Move each beam's weights through the frames, by leaky normalised least mean squares."""
+    covariance = recording.covariance(stft)
+    quiescent, blocking = (
+        np.stack([b.quiescent[..., 0] for b in beams]),
+        [b.blocking for b in beams],
+    )
+    weights = np.stack(start)[..., 0]
+    noise = loading * np.einsum("fii->f", loaded(covariance, 0)).real / recording.n_channels
+    usual = np.einsum("bfij,fji->bf", blocking, covariance).real + noise
 
-    `power` is each bin's mean of ``|x|^2``. The leak stands for noise of relative power `loading`.
-    """
-    noise = loading * power[:, None] / spectra.shape[1] + 1e-300
-    frames = np.moveaxis(spectra, 2, 0)
-    references = np.moveaxis(beam.blocking @ spectra, 2, 0)
-    current, quiescent = weights[..., 0], beam.quiescent[..., 0]
-    usual = np.mean(np.abs(references) ** 2, axis=0).sum(axis=1, keepdims=True)
-    for frame, reference in zip(frames, references, strict=True):
-        output = np.vecdot(current, frame)[:, None]
-        # A loud output is mostly the target, which only disturbs the step.
-        size = usual + noise + np.vecdot(reference, reference).real[:, None] + np.abs(output) ** 2
-        current -= rate / size * (reference * output.conj() + noise * (current - quiescent))
+    def block(spectra: np.ndarray, _: slice) -> tuple[np.ndarray, np.ndarray]:
+        spectra /= np.linalg.norm(stft.taper)
+        return np.moveaxis(spectra, -1, 0), np.moveaxis(np.stack(blocking) @ spectra, -1, 0)
+
+    def learn(piece: tuple[np.ndarray, np.ndarray]) -> None:
+        for frame, blocked in zip(*piece, strict=True):
+            output = np.vecdot(weights, frame)
+            gradient = blocked * output.conj()[..., None] + noise[:, None] * (weights - quiescent)
+            # A loud output is mostly the target, which only disturbs the step.
+            size = (usual + np.vecdot(blocked, blocked).real + np.abs(output) ** 2) / 2
+            weights[:] -= (rate / size)[..., None] * gradient
+
+    for_each_piece(recording.samples, stft, recording.frame_starts(stft), block, learn)
+    return list(weights[..., None])

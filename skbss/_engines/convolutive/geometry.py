@@ -10,7 +10,7 @@ _FLAT = 1e-3  # an array that is thinner than this, for its length, is a line
 
 def check_positions(mic_positions: Any, n_channels: int | None = None) -> np.ndarray:
     """Return the microphones' coordinates as (n_channels, 3)."""
-    given = _finite(mic_positions, "mic_positions")
+    given = check_finite(mic_positions, "mic_positions")
     positions = given[:, None] if given.ndim == 1 else given
     if positions.ndim != 2 or positions.shape[1] > 3 or n_channels not in (None, len(positions)):
         count = "" if n_channels is None else f"the {n_channels} "
@@ -25,7 +25,7 @@ def check_positions(mic_positions: Any, n_channels: int | None = None) -> np.nda
 
 def check_directions(directions: Any) -> np.ndarray:
     """Return azimuths and elevations in degrees, as (n_directions, 2)."""
-    given = np.atleast_1d(_finite(directions, "directions"))
+    given = np.atleast_1d(check_finite(directions, "directions"))
     angles = np.column_stack([given, np.zeros(len(given))]) if given.ndim == 1 else given
     if angles.ndim != 2 or angles.shape[1] != 2 or np.abs(angles[:, 1]).max() > 90:
         raise ValueError(
@@ -35,7 +35,8 @@ def check_directions(directions: Any) -> np.ndarray:
     return angles
 
 
-def _finite(values: Any, name: str) -> np.ndarray:
+def check_finite(values: Any, name: str) -> np.ndarray:
+    """Return a parameter as an array of floats."""
     try:
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
