@@ -199,6 +199,8 @@ class SparseBSS(Separator):
         probe = sorted_probe(raw)
         whitening = fit_whitening(raw, probe)
         self._check_rank(whitening)
+        if np.abs(whitening.matrix).max() * _MAX_SPREAD > float(np.finfo(dtype).max):
+            raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
         warn_of_glitches(raw, probe)
         self._mean, self._whitening = whitening.mean, whitening.matrix
         self._log_volume = float(np.log(np.linalg.norm(whitening.inverse, axis=0)).sum())
@@ -271,7 +273,7 @@ class SparseBSS(Separator):
     ) -> None:
         """Separate the recording, to give the sources their scale, order and sign."""
         count, wanted = self._directions.shape[1], _fitted_sources.get()
-        sources = np.empty((len(raw) if wanted is not None else 0, count))
+        sources = np.empty((len(raw) if wanted is not None else 0, count), dtype)
 
         def moments(piece: np.ndarray, span: Span) -> np.ndarray:
             part = self._separate(piece)[span.own].astype(float, copy=False)
@@ -279,7 +281,8 @@ class SparseBSS(Separator):
                 sources[span.start : span.stop] = part
             return np.array([part.T @ np.ones(len(part)), np.vecdot(part.T, part.T)])
 
-        mean, power = np.sum(self._pieces(raw).each(moments), axis=0) / len(raw)
+        pieces = self._pieces(raw)
+        mean, power = np.sum(pieces.each(moments), axis=0) / len(raw)
         deviations = np.sqrt(np.maximum(power - mean**2, 1e-30))
         mixing = to_channels @ self._directions * deviations
         ratios = np.vecdot(mixing.T, mixing.T) / whitening.total_variance
@@ -288,18 +291,15 @@ class SparseBSS(Separator):
         signs = np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(count)])
         self._gains = (signs / deviations)[self._order]
         mixing = (mixing * signs)[:, self._order]
-        components = np.linalg.pinv(mixing)
-        if np.abs(components).max() > float(np.finfo(dtype).max):
-            raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
-        self.mixing_, self.components_ = mixing.astype(dtype), components.astype(dtype)
+        self.mixing_, self.components_ = mixing.astype(dtype), np.linalg.pinv(mixing).astype(dtype)
         self.mean_ = whitening.mean.astype(dtype)
         self.explained_variance_ratio_ = ratios[self._order].astype(dtype)
         self.n_components_, self.rank_ = count, len(whitening.matrix)
         if wanted is not None:
-            for span in self._pieces(raw).spans:
+            for span in pieces.spans:
                 rows = slice(span.start, span.stop)
                 sources[rows] = self._as_components(sources[rows])
-            wanted.append(sources.astype(dtype, copy=False))
+            wanted.append(sources)
 
     def _transform(self, X: np.ndarray) -> np.ndarray:
         sources = np.empty((len(X), self.n_components_), precision_of(X))
