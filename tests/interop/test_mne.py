@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 
 from benchmarks import problems
-from skbss import JADE, SOBI, FastICA
+from skbss import EASI, JADE, SOBI, FastICA, Picard
 from skbss.interop import fit_mne, to_mne
 from tests.helpers import ESTIMATORS, mix, mixing_matrix, rich_sources, worst_sdr
 
@@ -69,6 +69,41 @@ def test_sensor_types_weigh_alike():
     X += 0.01 * np.random.default_rng(0).standard_normal(X.shape)
     raw = make_raw(X, ["eeg"] * 3 + ["mag"] * 3)
     assert worst_sdr(S, fit_mne(FastICA(3), raw).get_sources(raw).get_data().T) > 25
+
+
+def three_types():
+    return make_raw(mix(rich_sources()), ["eeg", "mag", "grad"])
+
+
+def test_a_warm_start_is_in_the_right_units():
+    raw, estimator = three_types(), Picard(warm_start=True)
+    fit_mne(estimator, raw)
+    estimator.components_ = -estimator.components_[::-1]  # no cold fit has this order and sign
+    before, n_cold = estimator.transform(raw.get_data().T), estimator.n_iter_
+    assert_allclose(fit_mne(estimator, raw).get_sources(raw).get_data().T, before, atol=1e-4)
+    assert estimator.n_iter_ <= 2 < n_cold
+
+
+def test_a_failed_warm_fit_changes_nothing():
+    raw, estimator = three_types(), Picard(warm_start=True)
+    fit_mne(estimator, raw)
+    before = estimator.components_.copy()
+    with pytest.raises(ValueError, match="3 features"):
+        fit_mne(estimator, raw, picks=[0, 1])
+    raw[0, 5] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        fit_mne(estimator, raw)
+    assert_array_equal(estimator.components_, before)
+
+
+def test_the_rest_of_the_fit_is_in_mnes_units_too():
+    raw, fastica, easi = three_types(), FastICA(), EASI()
+    X = raw.get_data().T
+    fit_mne(fastica, raw)
+    white = (X - fastica.mean_) @ fastica.whitening_.T
+    assert_allclose(white.T @ white, np.eye(3), atol=1e-6)
+    fit_mne(easi, raw)
+    assert worst_sdr(easi.transform(X), easi.partial_fit(X[:100]).transform(X)) > 20
 
 
 def test_bad_channels_spans_and_joins_are_left_out():
@@ -140,7 +175,8 @@ def test_refusals():
 def test_blinks_are_found_plotted_and_removed_in_real_eeg():
     names = problems.raw_eeg()["ch_names"].tolist()
     raw = mne.io.RawArray(1e-6 * problems.eeg().X.T, mne.create_info(names, 160, "eeg"))
-    raw.set_montage("standard_1005", match_case=False).set_eeg_reference()
+    raw.drop_channels(["T9", "T10"]).set_montage("easycap-M1", match_case=False)
+    raw.set_eeg_reference()
     ica = fit_mne(FastICA(20), raw)
     ica.exclude, _ = ica.find_bads_eog(raw, ch_name="Fpz")
     assert ica.apply(raw.copy()).get_data("Fpz").std() < raw.get_data("Fpz").std() / 2
