@@ -21,7 +21,7 @@ sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "auto_examples",
     "within_subsection_order": "FileNameSortKey",
-    "capture_repr": (),
+    "capture_repr": ("_repr_html_",),  # audio players and tables that end a cell
     "write_computation_times": False,
 }
 

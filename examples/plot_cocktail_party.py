@@ -17,23 +17,28 @@ from scipy.io import wavfile
 from skbss import EFICA
 from skbss.datasets import load_speech, make_mixture
 from skbss.metrics import match_sources, si_sdr
+from skbss.plotting import audio_player
 
 speech = load_speech()
 voices = speech.data
 microphones, _ = make_mixture(voices, condition_number=5, random_state=0)
 
-estimates = EFICA().fit_transform(microphones)
+audio_player(microphones, speech.sfreq, names=["microphone 1", "microphone 2", "microphone 3"])
 
 # %%
-# No blind method can know the order, sign or scale of the sources, so match them before comparing.
+# Separate them. No blind method can know the order, sign or scale of the sources, so match them
+# before comparing.
 
+estimates = EFICA().fit_transform(microphones)
 separated = match_sources(voices, estimates).aligned
 before, after = si_sdr(voices, microphones), si_sdr(voices, estimates)
 for name, mixed_sdr, separated_sdr in zip(speech.voices, before, after, strict=True):
     print(f"{name:24} SDR {mixed_sdr:5.1f} dB mixed, {separated_sdr:5.1f} dB separated")
 
+audio_player(separated, speech.sfreq, names=["separated 1", "separated 2", "separated 3"])
+
 # %%
-# Save everything, to look at and to listen to.
+# Plot all three stages, and save them.
 
 folder = Path("cocktail_party")
 folder.mkdir(exist_ok=True)
