@@ -3,11 +3,13 @@
 Each draws on `ax`, or in a new figure, and returns its artists.
 """
 
+from ._audio import audio_player
 from ._comparison import plot_comparison
 from ._fits import plot_convergence, plot_gain, plot_mixing, plot_stability
 from ._signals import plot_sources, plot_spectra, plot_spectrograms
 
 __all__ = [
+    "audio_player",
     "plot_comparison",
     "plot_convergence",
     "plot_gain",
