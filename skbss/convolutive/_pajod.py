@@ -74,8 +74,9 @@ class PAJOD(TimeDomainBSS):
     True
     """
 
+    _deconvolves = True
     _model = (
-        "non-Gaussian sources, at least as many channels, and filters of very few taps "
+        "steady non-Gaussian sources, at least as many channels, and filters of very few taps "
         "(SquaredCumulantBSS allows more)"
     )
 

@@ -13,10 +13,10 @@ class SquaredCumulantBSS(TimeDomainBSS):
 
     Linear prediction whitens the channels in space and time. What is left of the mixing is
     lossless, and the lossless FIR filter with the largest sum of squared output kurtoses undoes it
-    [1]_. The channel need not be minimum phase, nor the sources white. It fails for two Gaussian
-    sources, in a room, and with fewer channels than sources; `fit` then warns.
-
-    A band in which the channel is nearly singular stays partly mixed.
+    [1]_. The channel need not be minimum phase, and the sources may be coloured by filters of
+    their own. It fails for two Gaussian sources, for speech and in a room; `fit` then warns. With
+    fewer channels than sources, that warning can take 50,000 samples or more. A band in which the
+    channel is nearly singular stays partly mixed.
 
     The optimiser is not the paper's. Fixed-point steps extract the sources one by one, and then
     move all the filters together, made unitary at each frequency after every step.
@@ -72,7 +72,11 @@ class SquaredCumulantBSS(TimeDomainBSS):
     True
     """
 
-    _model = "non-Gaussian sources, at least as many channels, and filters of a few taps"
+    _deconvolves = True
+    _model = (
+        "steady non-Gaussian sources, at least as many channels, and filters of a few dozen taps "
+        "at most"
+    )
 
     def __init__(
         self,

@@ -32,6 +32,7 @@ class TimeDomainBSS(ConvolutiveBSS):
     """A subclass adds parameters, `_separate`, and its `_model` in words."""
 
     _model: ClassVar[str]
+    _deconvolves: ClassVar[bool] = False  # it looks for the sources' independent innovations
     _rules: ClassVar[Mapping[str, Rule]] = {"filter_length": either(COUNT, NONE)}
     _max_components: ClassVar[int | None] = 16
 
@@ -43,7 +44,11 @@ class TimeDomainBSS(ConvolutiveBSS):
         sensors = _without_silence(recording.samples)
         count = None if getattr(self, "n_components", None) is None else n_sources
         found = self._separate(sensors, count)
-        dependent, gaussian = doubtful_outputs(filtered(sensors, found.taps), found.n_free)
+        is_square = found.taps.shape[1] == recording.n_channels
+        outputs = filtered(sensors, found.taps)
+        dependent, gaussian = doubtful_outputs(
+            outputs, found.n_free, self._deconvolves and is_square
+        )
         ambiguity = None
         if len(dependent):
             reason = f"they are still dependent. It needs {self._model}. {_OTHERS}"
@@ -58,7 +63,7 @@ class TimeDomainBSS(ConvolutiveBSS):
             advice = f"Raise max_iter or tol. It needs {self._model}. {_OTHERS}"
             self._store_convergence(found.n_iter, found.converged, advice)
         raw_taps = {"taps_": recording.widen(found.taps).swapaxes(0, 1)}
-        if found.taps.shape[1] == recording.n_channels:
+        if is_square:
             return Filters(found.taps, ambiguity=ambiguity, per_row=raw_taps)
         # Of the filters that give the same outputs, the pseudo-inverse amplifies noise least.
         mixing, stft = regress_on_outputs(sensors, found.taps)

@@ -27,7 +27,7 @@ def fit_with_length(
         spans = _spans(white, solution.unmixing)
         needed = max(map(len, spans))
         # A filter that touches the edge of its window may go on beyond it.
-        is_cut = any(len(span) > 1 and (span[0] == 0 or span[-1] == depth - 1) for span in spans)
+        is_cut = any(span[0] == 0 or span[-1] == depth - 1 for span in spans)
         wider = length or (min(2 * depth, most) if needed > 0.7 * depth else depth)
         if wider == depth and (not is_cut or needed >= depth - 1):
             break
@@ -37,7 +37,8 @@ def fit_with_length(
         solution, depth = solve(needed, _centred(solution.unmixing, n, spans, needed)), needed
     rows, n_iter, converged, *_ = solution
     # The least certain rows yield most, and that of a Gaussian source follows from the others.
-    weighted = _certainty(white, rows)[:, None] * rows
+    _, kurtosis, variance = kurtosis_gradient(white, rows)
+    weighted = ((kurtosis**2 + 1e-12) / (variance + 1e-12))[:, None] * rows
     taps = nearest_lossless(np.pad(as_taps(weighted, n), [(depth - 1,) * 2, (0, 0), (0, 0)]))
     return Separation(taps, depth, depth, n_iter, converged)
 
@@ -84,15 +85,13 @@ def unexplored(rows: np.ndarray, n: int, at_least: int) -> np.ndarray:
     return vectors.T[: max(np.count_nonzero(shared < SAME_SOURCE / 4), at_least)]
 
 
-def _certainty(white: Samples, rows: np.ndarray) -> np.ndarray:
-    """Return the inverse of the sampling variance of each row's entries."""
-    _, kurtosis, variance = kurtosis_gradient(white, rows)
-    return (kurtosis**2 + 1e-12) / (variance + 1e-12)
-
-
 def _spans(white: Samples, rows: np.ndarray) -> list[range]:
+    _, kurtosis, variance = kurtosis_gradient(white, rows)
+    squares = kurtosis**2 + 1e-12
+    # Rows that are held orthogonal share their noise, in the proportions of the contrast.
+    noise = np.maximum(variance / squares, variance.sum() / squares.sum()) + 1e-300
     energy = np.mean(as_taps(rows, white.n_channels) ** 2, axis=2).T
-    return [significant_lags(each) for each in energy * _certainty(white, rows)[:, None]]
+    return [significant_lags(each) for each in energy / noise[:, None]]
 
 
 def _centred(rows: np.ndarray, n: int, spans: list[range], depth: int) -> np.ndarray:
