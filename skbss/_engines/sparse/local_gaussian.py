@@ -1,0 +1,144 @@
+"""Wiener filtering with local variances, refined across several resolutions.
+
+The spectra that a Wiener filter gives belong to no signal. Going back to the samples and analysing
+them with another window therefore tells more about the variances than the filter knew. Each pass
+tries a few windows and, in each region of time and frequency, trusts those in which the sources
+overlap least.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from .noise_floor import noise_ceiling
+from .planes import Planes, coarse_grid, local_covariances, smooth
+from .wiener import Covariances, apply, wiener
+
+# The windows of each refinement, in octaves from the central one. More passes separate no better.
+_PASSES = ((-2, 1), (-3, 0))
+_RELAXATION = 1.4  # variances taken from an estimate pull towards it, so a plain step falls short
+_TRUST = 6  # the power of the overlap by which a window loses weight
+_REGION = 4, 16  # in central windows, and in their bins twice over
+_CONTEXT = 48  # frames over which a source's spectrum is remembered
+_LOADING = 3e-6  # of the local power: the noise that keeps float32 elimination sound
+_TINY = 1e-18  # the power of silence, in a piece whose peak is 1
+_FRAME_LENGTHS = 2 ** np.arange(6, 15)
+
+
+def reach(frame_length: int) -> int:
+    """Return the margin that a piece needs: one region, which keeps the grid in place."""
+    return _REGION[0] * frame_length
+
+
+def separate(
+    piece: np.ndarray, directions: np.ndarray, frame_length: int, noise: float
+) -> np.ndarray:
+    """Return the sources of (n_samples, n_channels), given the variance of its white noise."""
+    inverse, peak = np.linalg.pinv(directions), float(np.abs(piece).max())
+    if peak == 0 or (noise == 0 and len(inverse) == len(directions)):
+        return piece @ inverse.T
+    mixture = np.ascontiguousarray(piece.T / peak, np.float32)
+    planes = Planes(frame_length)
+    spectra = planes.forward(mixture)
+    # A new recording may have less noise than the one that was fitted.
+    level = noise and min(noise**0.5 / peak, 2**0.5 * noise_ceiling(spectra.view(np.float32))) ** 2
+    variances = _capon_variances(spectra, directions, level)
+    spectra = wiener(spectra, directions, variances, _loading(variances, level))
+    sources = planes.inverse(spectra, len(piece))
+    for octaves in _PASSES:
+        lengths = [max(int(frame_length * 2.0**octave), 2) for octave in octaves]
+        windows = [_Window(length, frame_length, len(piece)) for length in lengths]
+        _refine(sources, mixture, directions, level, windows)
+    result = np.multiply(sources, peak, dtype=float)
+    if noise == 0:  # Give back what rounding and the loading took.
+        result += inverse @ (piece.T - directions @ result)
+    return result.T
+
+
+class _Window(Planes):
+    """One resolution, and its place on the grid of regions that all resolutions share."""
+
+    def __init__(self, length: int, central: int, n_samples: int) -> None:
+        super().__init__(length)
+        starts, duration = self.stft.frame_starts(n_samples), _REGION[0] * central
+        first = (starts[0] + length // 2) / duration
+        n_bands = max(central // _REGION[1], 1)
+        self._times = coarse_grid(
+            len(starts), first, starts.step / duration, n_samples // duration + 1
+        )
+        self._bands = coarse_grid(self.stft.n_frequencies, 0, 2 * n_bands / length, n_bands + 1)
+
+    def pool(self, plane: np.ndarray) -> np.ndarray:
+        return self._bands[0] @ (self._times[0] @ plane).T
+
+    def spread(self, regions: np.ndarray) -> np.ndarray:
+        return self._times[1] @ (self._bands[1] @ regions).T
+
+
+def _refine(
+    sources: np.ndarray,
+    mixture: np.ndarray,
+    directions: np.ndarray,
+    noise: float,
+    windows: list[_Window],
+) -> None:
+    """Move the sources towards each window's Wiener estimate, as far as that window is trusted."""
+    steps, overlaps = [], []
+    for window in windows:
+        present = window.forward(sources)
+        spectra = window.forward(mixture) if noise else apply(directions, present)
+        variances = _source_variances(present)
+        loading = _loading(variances, noise)
+        steps.append(wiener(spectra, directions, variances, loading))
+        steps[-1] -= present
+        variances += loading
+        # The geometric mean of the deviations is small only where few sources are active.
+        overlaps.append(window.pool(np.exp(np.log(variances, out=variances).mean(axis=0) / 2)))
+    weights = (np.min(overlaps, axis=0) / overlaps) ** _TRUST
+    weights *= (1 if noise else _RELAXATION) / weights.sum(axis=0)
+    for window, step, weight in zip(windows, steps, weights, strict=True):
+        step *= window.spread(weight)
+        sources += window.inverse(step, sources.shape[1])
+
+
+def _loading(variances: np.ndarray, noise: float) -> np.ndarray:
+    return _LOADING * variances.sum(axis=0) + (noise + _TINY)
+
+
+def _capon_variances(spectra: np.ndarray, directions: np.ndarray, noise: float) -> np.ndarray:
+    """Return the local power that no filter can remove while it passes each direction."""
+    matrices = local_covariances(spectra)
+    covariances = Covariances(matrices, _LOADING * np.trace(matrices) + _TINY)
+    powers = 1 / covariances.squared_lengths(directions.astype(np.float32)[..., None, None])
+    return np.maximum(powers - noise, noise / 20) if noise else powers
+
+
+def _source_variances(spectra: np.ndarray) -> np.ndarray:
+    """Return local variances, drawn a quarter of the way to each source's lasting spectrum."""
+    deviations = smooth(np.abs(spectra), 0.2, 0.5)
+    n_frames = spectra.shape[1]
+    pooling, spreading = coarse_grid(n_frames, 0, 1 / _CONTEXT, n_frames // _CONTEXT + 1)
+    for plane in deviations:
+        plane *= np.sqrt(plane * (spreading @ (pooling @ plane)))
+    return deviations
+
+
+def least_overlap_length(excerpt: list[np.ndarray], longest: int) -> int:
+    """Return the power of two at which the first two channels are most often of rank one."""
+    pairs = [np.ascontiguousarray(piece.T[:2], np.float32) for piece in excerpt]
+    lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, longest), 1)]
+
+    @cache
+    def overlap(index: int) -> float:
+        planes, total = Planes(int(lengths[index])), 0.0
+        for pair in pairs:
+            (left, cross), (_, right) = local_covariances(planes.forward(pair))
+            total += np.sqrt(np.abs(left * right - cross**2)).sum()
+        return total / (1 + 2 / lengths[index])
+
+    index = min(len(_FRAME_LENGTHS) // 2, len(lengths) - 1)
+    # Too short a window costs more than too long a one, and hides overlap in its lowest bin.
+    for step, bar in (1, 1.02), (-1, 0.93):
+        while 0 <= index + step < len(lengths) and overlap(index + step) < bar * overlap(index):
+            index += step
+    return int(lengths[index])
