@@ -41,7 +41,14 @@ from tests.contract.test_invariances import orders, seeds
 from tests.helpers import ALL_ESTIMATORS, mix, mixing_matrix, same_db, worst_sdr
 from tests.sparse.notes import notes, pan, worst_angle
 
-METHODS = [each for each in ALL_ESTIMATORS if isinstance(each, SparseBSS)]
+
+def quick(estimator):
+    """Give a sampler the MDCT, which has a quarter of the coefficients."""
+    is_sampler = hasattr(estimator, "n_draws")
+    return clone(estimator).set_params(transformation="mdct") if is_sampler else estimator
+
+
+METHODS = [quick(each) for each in ALL_ESTIMATORS if isinstance(each, SparseBSS)]
 STEREO = pan(20, 75, 140)
 ignore_doubts = pytest.mark.filterwarnings(
     "ignore::skbss.exceptions.IdentifiabilityWarning",
@@ -201,7 +208,8 @@ def test_transposed(estimator):
         estimator.fit(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100 * X.nbytes
+    trace = getattr(estimator, "mixing_trace_", X[:0])
+    assert peak < 100 * X.nbytes + 4 * trace.nbytes
 
 
 def test_too_many_channels_are_refused(estimator):

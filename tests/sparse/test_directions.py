@@ -1,0 +1,109 @@
+"""The direction finders, through the quickest estimator."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from benchmarks import problems
+from skbss import HoughBSS
+from skbss.exceptions import IdentifiabilityWarning
+from tests.helpers import mixing_matrix
+from tests.sparse.notes import notes, pan, worst_angle
+
+FINDERS = ["votes", "histogram", "demix"]
+
+
+def find(X, **parameters):
+    return HoughBSS(**{"transformation": "mdct", **parameters}).fit(X).mixing_
+
+
+def noisy(X, snr_db):
+    return X + 10 ** (-snr_db / 20) * X.std() * np.random.default_rng(0).standard_normal(X.shape)
+
+
+@pytest.mark.parametrize("finder", FINDERS)
+@pytest.mark.parametrize(
+    "mixing",
+    [pan(0, 45, 90), pan(135, 179.7, 30, 80), mixing_matrix(4, 3).T],
+    ids=["hard left and right", "at the wrap-around", "three channels"],
+)
+def test_count_and_directions(finder, mixing):
+    X = notes(mixing.shape[1], 20_000) @ mixing.T
+    assert worst_angle(mixing, find(X, direction_finder=finder)) < 0.5
+
+
+def test_two_degrees_apart_is_too_close_only_for_the_histogram():
+    mixing = pan(20, 22, 100)
+    X = notes(3, 20_000) @ mixing.T
+    for finder in "votes", "demix":
+        assert worst_angle(mixing, find(X, direction_finder=finder)) < 0.2
+    with pytest.warns(IdentifiabilityWarning, match="counts 2 .* votes .* show 3"):
+        find(X, direction_finder="histogram")
+
+
+def test_a_weak_source_beside_loud_ones():
+    mixing = pan(10, 70, 130)
+    assert worst_angle(mixing, find(notes(3, 20_000) * [1, 1, 0.03] @ mixing.T)) < 0.5
+
+
+@pytest.mark.parametrize("mixing", [pan(30), pan(30, 40, 50), mixing_matrix(12, 3)])
+def test_noise_is_no_source_however_whitening_stretches_it(mixing):
+    X = noisy(notes(mixing.shape[1], 20_000) @ mixing.T, 20)
+    assert worst_angle(mixing, find(X)) < 0.5
+
+
+def test_a_cut_is_no_source():
+    mixing = pan(10, 70, 130)
+    dull = signal.resample(notes(3, 10_000), 30_000)[1000:] @ mixing.T
+    assert worst_angle(mixing, find(np.pad(dull, [(5000, 5000), (0, 0)]))) < 0.5
+
+
+def test_a_source_that_enters_late_in_a_long_recording():
+    mixing = pan(10, 70, 130)
+    S = np.tile(notes(3, 50_000), (12, 1))
+    S[:-20_000, 2] = 0
+    assert worst_angle(mixing, find(S @ mixing.T)) < 0.5
+
+
+def test_sources_that_are_sparse_in_time():
+    rng, mixing = np.random.default_rng(0), pan(10, 70, 130)
+    spikes = rng.standard_normal((10_000, 3)) * (rng.random((10_000, 3)) < 0.1)
+    assert worst_angle(mixing, find(spikes @ mixing.T, transformation="identity")) < 0.5
+
+
+def test_sources_that_are_missed_are_named():
+    rng = np.random.default_rng(0)
+    hum = signal.lfilter([1], [1, -0.95], rng.standard_normal((20_000, 3)), axis=0)
+    S = np.column_stack([notes(1, 20_000), 0.1 * hum])
+    with pytest.warns(IdentifiabilityWarning, match="not white noise.*SOBI"):
+        find(S @ np.linalg.qr(mixing_matrix(4)).Q.T)
+
+
+@pytest.mark.parametrize("method", ["mp", "multichannel_mp", "omp", "multichannel_omp", "bess"])
+def test_decompositions_find_even_sources_that_one_channel_lacks(method):
+    mixing = pan(0, 45, 90)
+    X = noisy(notes(3, 6000) @ mixing.T, 20)
+    assert worst_angle(mixing, find(X, decomposition=method)) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("scene", "degrees"),
+    [
+        *[({"n_sources": count}, 0.5) for count in (2, 3, 4, 5)],
+        ({"snr_db": 10}, 1),
+        ({"span_deg": 45}, 1),
+        ({"kind": "music"}, 0.5),
+        ({"kind": "percussion"}, 0.5),
+    ],
+    ids=str,
+)
+def test_recordings(scene, degrees):
+    for seed in range(5):
+        problem = problems.panned(seed=seed, **scene)
+        assert worst_angle(problem.mixing, find(problem.X)) < degrees
+
+
+@pytest.mark.parametrize("name", ["lab_dry_7mic", "lab_live_7mic"])
+def test_a_room_is_doubted(name):
+    with pytest.warns(IdentifiabilityWarning, match="AuxIVA"):
+        find(problems.room(name).X)
