@@ -144,7 +144,7 @@ class FastMNMF(PerBinBSS):
 
     def _image_spectra(self, spectra: np.ndarray, channels: np.ndarray) -> np.ndarray:
         outputs = self.diagonalizer_ @ spectra
-        powers = (np.abs(outputs) ** 2).swapaxes(0, 1).astype(np.float32, order="C")
+        powers = (np.abs(outputs) ** 2).swapaxes(0, 1).copy()
         masks = low_rank.wiener_masks(low_rank.fit_activations(self.bases_, self.gains_, powers))
         parts = (masks * outputs[:, :, None]).reshape(*outputs.shape[:2], -1)
         images = self.patterns_[:, channels] @ parts

@@ -14,7 +14,8 @@ class RoomBSS(PerBinBSS):
     It starts from :class:`FDICA`. It then refits the filters to all microphones, with each source a
     Gaussian whose variance is shared by neighbouring bins. Last, it doubles or halves the frame for
     as long as the outputs overlap less in time and frequency, so that the filters are as long as
-    the echoes need and the recording can support.
+    the echoes need and the recording can support. Echoes that spare microphones took out of a
+    source are put back, since the aim is each source as the reference microphone hears it.
 
     The result is one fixed linear filter. The sources must stay in place and vary in level, and
     there must be a microphone for each. A few seconds of sound are enough where echoes are slight;
@@ -33,7 +34,7 @@ class RoomBSS(PerBinBSS):
     sfreq : float, default=None
         The sample rate in Hz, which sets where the search starts. None assumes 16 kHz.
     %(reference_mic)s
-    max_iter : int, default=100
+    max_iter : int, default=200
         The most sweeps over the rows with the chosen frame.
     tol : float, default=3e-4
         Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
@@ -72,7 +73,7 @@ class RoomBSS(PerBinBSS):
     True
     """
 
-    _min_frames = 48
+    _min_frames = 40
     _max_components = 64
 
     def __init__(
@@ -83,7 +84,7 @@ class RoomBSS(PerBinBSS):
         hop_length: int | None = None,
         sfreq: float | None = None,
         reference_mic: int = 0,
-        max_iter: int = 100,
+        max_iter: int = 200,
         tol: float = 3e-4,
         verbose: bool = False,
     ) -> None:
@@ -103,8 +104,12 @@ class RoomBSS(PerBinBSS):
             best = room.search_frames(recording, best)
         self.n_sources_ = best.n_sources
         found = room.refine(best, self.max_iter, self.tol)
-        filters = self._finish(found, best.bins, best.stft, best.n_sources)
-        if self.n_components is not None:
+        stft, bins = best.stft, best.bins
+        filters = self._finish(found, bins, stft, best.n_sources)
+        if best.n_sources == recording.n_channels:
             return filters
-        covariance = recording.covariance(best.stft)
-        return filters._replace(unmixing=room.with_remainder(filters.unmixing, covariance))
+        rows = room.with_echoes(bins, found.unmixing[:, : best.n_sources], recording)
+        rows = rows @ bins.whitening
+        if self.n_components is None:
+            rows = room.with_remainder(rows, recording.covariance(stft))
+        return filters._replace(unmixing=rows)

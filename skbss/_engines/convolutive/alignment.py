@@ -18,7 +18,6 @@ _GROUP = 8  # bins, which together resolve an eighth of a frame in time
 _WIDE, _NARROW = (np.inf,) * 5 + (4, 2, 2), (1.4, 1.1, 1.1, 1.0, 1.0)
 _CONTINUITY_BINS = 8
 _DELAY_STEPS = 8  # per sample
-K = dict(k=4, c=0.5, alpha=0.75, rel=1.07, fl=3e-3)
 
 
 def align(outputs: np.ndarray, mixing: np.ndarray, rule: str = "envelope") -> np.ndarray:
@@ -65,10 +64,10 @@ def _power_shares(outputs: np.ndarray) -> np.ndarray:
     """Return each output's share of its bin's power over time, ready for correlation."""
     powers = np.abs(outputs) ** 2
     powers /= powers.sum(axis=1, keepdims=True) + 1e-30
-    return standardised(powers)
+    return _standardised(powers)
 
 
-def standardised(series: np.ndarray) -> np.ndarray:
+def _standardised(series: np.ndarray) -> np.ndarray:
     """Centre and scale along the last axis, so that inner products are correlations."""
     series = series - series.mean(axis=-1, keepdims=True)
     series /= np.sqrt(np.vecdot(series, series))[..., None] + 1e-15
@@ -82,6 +81,10 @@ def _band_edges(count: int, ratio: float, min_width: int) -> np.ndarray:
     return np.array(edges)
 
 
+def _log_distances(frequencies: np.ndarray) -> np.ndarray:
+    return np.abs(np.log(frequencies[:, None] / frequencies))
+
+
 def _by_neighbours(
     shares: np.ndarray, order: np.ndarray, ratios: tuple[float, ...], prior: np.ndarray | float = 0
 ) -> np.ndarray:
@@ -90,9 +93,8 @@ def _by_neighbours(
     edges = _band_edges(n_bins, 1.04, 3)
     bands = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     members = (bands == np.arange(len(edges) - 1)[:, None]).astype(np.float32)
-    centres = (edges[:-1] + edges[1:]) / 2
-    distances = np.abs(np.log(centres[:, None] / centres))
-    adjacent = np.abs(np.subtract.outer(*[np.arange(len(centres))] * 2)) <= 1
+    distances = _log_distances(edges[:-1] + edges[1:])
+    adjacent = np.triu(np.tri(len(members), k=1, dtype=bool), -1)
     own = shares @ shares.mT
     totals = members @ reorder(shares, order).reshape(n_bins, -1)
     scores = np.empty_like(own)
@@ -124,21 +126,22 @@ def _join_bands(outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
     n_groups = n_bins // _GROUP
     groups = outputs[: n_groups * _GROUP].reshape(n_groups, _GROUP, -1)
     middle = fft.ifft(np.eye(_GROUP, dtype=np.complex64))[_GROUP // 4 : -_GROUP // 4]
-    edges = _band_edges(n_groups, K["rel"], 1)[:-1]
+    edges = _band_edges(n_groups, 1.07, 1)[:-1]
     powers = np.add.reduceat(np.abs(middle @ groups) ** 2, edges)
     powers = powers.reshape(len(edges), -1, n_sources, n_frames).swapaxes(1, 2)
     powers = powers.reshape(len(edges), n_sources, -1)
-    levels = np.log(powers + K["fl"] * powers.mean(axis=2, keepdims=True) + 1e-30)
+    levels = np.log(powers + 3e-3 * powers.mean(axis=2, keepdims=True) + 1e-30)
     edges *= _GROUP
-    affinities = _affinities(levels) + K["c"] * _affinities(np.add.reduceat(shares, edges))
+    affinities = _affinities(levels) + 0.3 * _affinities(np.add.reduceat(shares, edges))
+    affinities /= 1 + 2 * _log_distances(edges + _GROUP)[..., None, None]
     return np.repeat(_agglomerate(affinities), np.diff(edges, append=n_bins), axis=0)
 
 
 def _affinities(series: np.ndarray) -> np.ndarray:
     """Compare all bands and outputs. One high correlation outweighs many slight ones."""
     n_bands, n_sources, _ = series.shape
-    series = standardised(series).reshape(n_bands * n_sources, -1)
-    affinities = np.maximum(series @ series.T, 0) ** K["k"]
+    series = _standardised(series).reshape(n_bands * n_sources, -1)
+    affinities = np.maximum(series @ series.T, 0) ** 4
     return affinities.reshape(n_bands, n_sources, n_bands, n_sources).swapaxes(1, 2)
 
 
@@ -160,9 +163,7 @@ def _agglomerate(affinities: np.ndarray) -> np.ndarray:
         margins[joined] = margins[:, joined] = -np.inf
         others = np.flatnonzero(margins[kept] > -np.inf)
         if len(others):
-            clarity = (
-                _margins(affinities[kept, others]) / (sizes[kept] * sizes[others]) ** K["alpha"]
-            )
+            clarity = _margins(affinities[kept, others]) / (sizes[kept] * sizes[others]) ** 0.75
             margins[kept, others] = margins[others, kept] = clarity
     return order
 

@@ -42,18 +42,19 @@ def starting_unmixing(bins: WhiteBins, n_sources: int, init: str = "fdica") -> n
     return unmixing
 
 
-def steady_sources(bins: WhiteBins, rows: np.ndarray) -> Ambiguity | None:
-    """Name the outputs whose level varies no more than Gaussian noise's, if there are several."""
+def is_steady(bins: WhiteBins, rows: np.ndarray) -> np.ndarray:
+    """Say of each output whether its level varies no more than that of Gaussian noise."""
     _, size, n_frames = bins.shape
     rows = unit_rows(rows)
     kurtoses = bins.gather(lambda band: (bins.powers(rows, band) ** 2).mean(axis=2))
-    loudness = np.linalg.norm(bins.colouring @ rows.conj().mT, axis=1)
-    powers = (loudness**2).sum(axis=0)
     # The fit itself raises a Gaussian's 2, the more so the fewer the frames.
-    is_steady = np.average(kurtoses, 0, loudness) < 2.1 + 12 * size / n_frames
-    if DBG:
-        print(size, n_frames, np.average(kurtoses, 0, loudness), 2.1 + 12 * size / n_frames)
-    steady = np.flatnonzero(is_steady & (powers > _FAINT * powers.max()))
+    return np.average(kurtoses, 0, _loudness(bins, rows)) < 2.2 + 7 * size / n_frames
+
+
+def steady_sources(bins: WhiteBins, rows: np.ndarray) -> Ambiguity | None:
+    """Name the steady outputs, if there are several that are more than faint noise."""
+    powers = (_loudness(bins, unit_rows(rows)) ** 2).sum(axis=0)
+    steady = np.flatnonzero(is_steady(bins, rows) & (powers > _FAINT * powers.max()))
     if len(steady) < 2:
         return None
     return Ambiguity(
@@ -64,4 +65,5 @@ def steady_sources(bins: WhiteBins, rows: np.ndarray) -> Ambiguity | None:
     )
 
 
-DBG = 0
+def _loudness(bins: WhiteBins, rows: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(bins.colouring @ rows.conj().mT, axis=1)

@@ -19,7 +19,7 @@ _ACTIVATION_STEPS = 20
 
 @dataclass
 class LowRank:
-    """The factors, in float32. Powers are (n_outputs, n_bins, n_frames) throughout."""
+    """The factors. Powers are (n_outputs, n_bins, n_frames) throughout."""
 
     bases: np.ndarray  # (n_sources, n_bins, n_bases)
     activations: np.ndarray  # (n_sources, n_bases, n_frames)
@@ -99,6 +99,7 @@ def low_rank_covariances(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) 
 
 def fit_activations(bases: np.ndarray, gains: np.ndarray, powers: np.ndarray) -> LowRank:
     """Fit the activations of new frames. Each frame's depend on that frame alone."""
+    bases, gains = bases.astype(powers.dtype), gains.astype(powers.dtype)
     levels = powers.mean(axis=(0, 1)) / bases.sum(axis=2).mean() + _TINY
     model = LowRank(bases, np.tile(levels, (len(bases), bases.shape[2], 1)), gains)
     bands = bands_of(powers.shape[1], powers[:, 0].size)

@@ -5,26 +5,28 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from ..._core.progress import report_step
 from ...transforms._stft import STFT
 from ..start import unit_rows
-from .alignment import standardised
 from .bins import Separation, WhiteBins, iterate, white_bins
-from .filtering import least_squares_mixing, project_back
+from .filtering import least_squares_mixing
 from .frames import fitting_frame_length
-from .independent_bins import starting_unmixing
+from .independent_bins import is_steady, starting_unmixing
 from .recording import Recording
 from .source_weights import among_neighbours
 
 _MIN_SIZE = 8  # principal components kept, if there are as many microphones
 _SHARED_POINTS = 1200  # bins that share a variance, times the frames
-_NOISE_SHARE, _ECHO_SHARE, _ECHO_LIKENESS = 0.003, 0.15, 0.2
+_MIN_ALONE = 0.05  # of a source's power; echoes reach 0.02, and talkers 12 dB down 0.09
+_MIN_POWER, _NOISE_POWER = 0.003, 0.25  # of the loudest source's
 _TRIAL_SWEEPS = 3
-_MIN_FRAMES = 24
+_MIN_FRAMES = 16
 _LENGTHS = 64, 2**16
 _EXCERPT_SAMPLES = 2**19
-_CLEAR_GAIN = 0.005  # in `_overlap`; a few tenths of a decibel
+_OVERFIT = 0.8
+_CLEAR_GAIN = 0.002  # in `_overlap`; about a tenth of a decibel
 
 
 class Candidate(NamedTuple):
@@ -50,6 +52,29 @@ def first_candidate(recording: Recording, stft: STFT, n_sources: int | None) -> 
             break
         best = candidate
     return best
+
+
+def with_echoes(bins: WhiteBins, rows: np.ndarray, recording: Recording) -> np.ndarray:
+    """Give the sources back the echoes that spare microphones took out of them.
+
+    What the sources leave of the reference microphone is steady noise, plus echoes in proportion
+    to their powers. A Wiener filter shares the echoes out, and regression on the components makes
+    that filter a fixed one.
+    """
+    rows, residual = _as_heard(bins, rows, recording)
+
+    def echo_rows(band: slice) -> np.ndarray:
+        spectra = bins.spectra[band]
+        left = residual[band].astype(np.complex64) @ spectra
+        powers = uniform_filter1d(bins.powers(rows, band).astype(float), 5, axis=0).clip(1e-300)
+        total, left_power = powers.sum(axis=1, keepdims=True), np.abs(left) ** 2
+        level = total.mean(axis=2, keepdims=True)
+        noise = np.average(left_power, 2, level / (total + 0.01 * level), keepdims=True)
+        slope = np.maximum(left_power.mean(axis=2, keepdims=True) - noise, 0) / level
+        echoes = slope * powers / (slope * total + noise + 1e-300) * left
+        return echoes @ spectra.conj().mT / bins.shape[2]
+
+    return rows + bins.gather(echo_rows)
 
 
 def with_remainder(rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -79,11 +104,8 @@ def search_frames(recording: Recording, start: Candidate) -> Candidate:
 
     A longer frame holds more of the echoes, and leaves fewer frames to learn from.
     """
-    excerpts, judge = (
-        _excerpts(recording),
-        STFT(max(start.stft.frame_length // 8, 16), None, "sine"),
-    )
-    judge = STFT(judge.frame_length, judge.frame_length // 2)
+    excerpts, half = _excerpts(recording), max(start.stft.frame_length // 16, 8)
+    judge = STFT(2 * half, half)
     best, least = start, _overlap(recording, start, excerpts, judge)
     for factor in (2, 0.5):
         while _is_usable(recording, length := int(factor * best.stft.frame_length)):
@@ -102,24 +124,36 @@ def _tried(candidate: Candidate) -> Candidate:
 
 
 def _has_remainder(candidate: Candidate) -> bool:
-    """Say whether the weakest output is only noise, or a faint echo that follows another."""
+    """Say whether the weakest output is only noise or echoes.
+
+    Even a quiet talker has the microphones to itself now and then, and an echo never has.
+    """
     _, bins, unmixing, n_sources = candidate
-    rows = unit_rows(unmixing[:, :n_sources])
-    powers = (np.abs(bins.colouring @ np.linalg.pinv(rows)) ** 2).sum(axis=(0, 1))
-    weakest, share = powers.argmin(), powers.min() / powers.max()
+    rows = unmixing[:, :n_sources]
+    rows = rows * np.linalg.norm(bins.colouring @ _white_mixing(rows), axis=1)[..., None]
+    totals = np.linalg.norm(rows, axis=(0, 2)) ** 2
+    weakest = totals.argmin()
+    powers = uniform_filter1d(bins.gather(partial(bins.powers, rows)), 9, axis=0)
+    own = powers[:, weakest]
+    alone = own[own > 0.8 * powers.sum(axis=1)].sum() / own.sum()
+    return bool(
+        alone < _MIN_ALONE
+        or totals[weakest] < _MIN_POWER * totals.max()
+        or (totals[weakest] < _NOISE_POWER * totals.max() and is_steady(bins, rows)[weakest])
+    )
 
-    def correlate(band: slice) -> np.ndarray:
-        levels = standardised(np.log(bins.powers(rows, band) + 1e-3))
-        return np.matvec(levels, levels[:, weakest])
 
-    loudness = np.linalg.norm(bins.colouring[..., 0], axis=1)
-    likeness = np.delete(np.average(bins.gather(correlate), 0, loudness), weakest).max()
-    if DBG:
-        print("rem", n_sources, 10 * np.log10(share), likeness)
-    return bool(share < _NOISE_SHARE or (share < _ECHO_SHARE and likeness > _ECHO_LIKENESS))
+def _as_heard(
+    bins: WhiteBins, rows: np.ndarray, recording: Recording
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scale the rows to the reference microphone, and add the row for what they leave of it."""
+    heard = (unit_rows(recording.expansion[recording.reference]) @ bins.colouring)[:, None]
+    rows = rows * (heard @ _white_mixing(rows)).mT
+    return rows, heard - rows.sum(axis=1, keepdims=True)
 
 
-DBG = 0
+def _white_mixing(rows: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(rows @ rows.conj().mT, rows).conj().mT
 
 
 def _is_usable(recording: Recording, length: int) -> bool:
@@ -157,19 +191,17 @@ def _overlap(
 ) -> float:
     """Return the mean log of each output's share of the power, in the frames of `judge`.
 
-    Leakage fills the gaps in a source, which raises it. Loud bins count for more.
+    Leakage fills the gaps in a source, which raises it. Loud points count for more. Filters
+    learnt from few frames also lower it on those very frames, and are charged for that.
     """
     stft, bins, unmixing, n_sources = candidate
-    rows = unmixing[:, :n_sources] @ bins.whitening
-    mixing = recording.expansion @ least_squares_mixing(rows, recording.covariance(stft))
-    rows = project_back(
-        rows, mixing / np.linalg.norm(recording.expansion[recording.reference]), recording.reference
-    )[0]
+    rows = _as_heard(bins, unmixing[:, :n_sources], recording)[0] @ bins.whitening
     spectra = stft.forward(excerpts)
     outputs = rows.astype(np.complex64) @ spectra.reshape(*spectra.shape[:2], -1)
     signals = stft.inverse(outputs.reshape(len(rows), n_sources, *spectra.shape[2:]), len(excerpts))
     powers = np.abs(judge.forward(signals)).reshape(judge.n_frequencies, n_sources, -1) ** 2
-    totals = powers.sum(axis=1, keepdims=True)
-    levels = totals.mean(axis=2, keepdims=True) + 1e-30
-    logs = np.log(powers / (totals + 1e-4 * levels) + 1e-4).mean(axis=(1, 2))
-    return float(np.average(logs, weights=np.sqrt(levels.ravel())))
+    totals = powers.sum(axis=1) + 1e-30
+    logs = np.log(powers / totals[:, None] + 1e-3).mean(axis=1)
+    weights = totals / np.sqrt(totals.mean(axis=1, keepdims=True))
+    _, size, n_frames = bins.shape
+    return float(np.average(logs, weights=weights)) + _OVERFIT * (size - 1) / n_frames
