@@ -66,6 +66,7 @@ SHARED_RULES = {
     "max_iter": COUNT,
     "tol": TOLERANCE,
     "random_state": SEED,
+    "n_jobs": either(Rule("an integer other than 0", lambda n: _is_integer(n) and n != 0), NONE),
     "verbose": BOOLEAN,
     "warm_start": BOOLEAN,
     "sfreq": either(POSITIVE, NONE),

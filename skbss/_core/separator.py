@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..exceptions import DataWarning
-from .backends import Array, beside, dtype_name, is_chunked, is_complex, is_foreign, to_numpy
+from .backends import Array, beside, dtype_name, is_chunked, is_complex, is_foreign
 from .parameters import Rule, check_parameters
 from .progress import CallbackSupportMixin, watch
 from .samples import Samples
@@ -213,10 +213,8 @@ class Separator(
             The log-likelihood in nats per sample.
         """
         recording = self._checked(X, "score")
-        if is_foreign(recording):
-            recording = to_numpy(recording)  # the score bins
         raw = kept_samples(recording, sample_mask, segments)
-        with block_threads(recording.size):
+        with block_threads(prod(recording.shape)):
             refuse_non_finite(raw)
             return self._score(raw)
 

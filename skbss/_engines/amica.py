@@ -14,12 +14,13 @@ from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
 from . import fixed_point
-from .density_mixtures import Mixtures, evaluate_terms, starting_parameters
+from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_parameters
 from .mutual_information import unskewed_gaussian_outputs
 from .nonlinearities import tanh
 from .quasi_newton import Point, QuasiNewton, _move, solve_pairs
 from .start import unit_rows
 
+DENSITIES = "density_weights_", "density_locations_", "density_scales_", "density_shapes_"
 _START_TOL = 1e-4
 _START_ITERATIONS = 40
 _WINDOW = 10  # iterations, over which the gain is compared with `tol`
@@ -28,24 +29,30 @@ _RIDGE = 1e-4  # terms that overlap make a Fisher matrix nearly singular
 _RESOLUTION = 1e-7
 
 
-def separate(white: White, n_terms: int, tol: float, max_iter: int, random_state: Any) -> Solution:
-    """Start from FastICA's solution. The densities come as `per_row` attributes."""
+def separate(
+    white: White,
+    n_terms: int,
+    tol: float,
+    max_iter: int,
+    random_state: Any,
+    earlier_densities: list[np.ndarray],
+) -> Solution:
+    """Start from FastICA's solution, or an earlier fit's. `per_row` holds the densities."""
     keep_freed_memory()
-    W = fixed_point.search(white, tanh, _START_TOL, _START_ITERATIONS, random_state).unmixing
-    parameters = np.hstack([W, starting_parameters(len(W), n_terms)])
+    if white.start is not None and earlier_densities[0].shape[1] == n_terms:
+        W, start = unit_rows(white.start), parameters_of(*earlier_densities)
+    else:
+        W = fixed_point.search(white, tanh, _START_TOL, _START_ITERATIONS, random_state).unmixing
+        start = starting_parameters(len(W), n_terms)
+    parameters = np.hstack([W, start])
     likelihood = _Likelihood(white.precise_to(100 * tol))
     solution = QuasiNewton(_move_rows, _RESOLUTION).minimise(likelihood, parameters, tol, max_iter)
     W, mixtures = solution.unmixing[:, : len(W)], Mixtures(solution.unmixing[:, len(W) :])
-    densities = {
-        "density_weights_": mixtures.weight,
-        "density_locations_": mixtures.location,
-        "density_scales_": 1 / mixtures.beta,
-        "density_shapes_": mixtures.shape,
-    }
+    densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape
     return solution._replace(
         unmixing=W,
         ambiguity=unskewed_gaussian_outputs(white.fast, W),
-        per_row={name: values[..., 0].T for name, values in densities.items()},
+        per_row={name: part[..., 0].T for name, part in zip(DENSITIES, densities, strict=True)},
     )
 
 

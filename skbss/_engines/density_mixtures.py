@@ -61,6 +61,16 @@ def starting_parameters(n_sources: int, n_terms: int) -> np.ndarray:
     return parameters.reshape(n_sources, -1)
 
 
+def parameters_of(
+    weights: np.ndarray, locations: np.ndarray, scales: np.ndarray, shapes: np.ndarray
+) -> np.ndarray:
+    """Return the parameters of fitted densities, each array of shape (n_sources, n_terms)."""
+    places = np.clip((shapes - _LEAST_SHAPE) / _SHAPE_RANGE, 1e-9, 1 - 1e-9)
+    return np.hstack(
+        [np.log(np.maximum(weights, 1e-300)), locations, -np.log(scales), logit(places)]
+    )
+
+
 class Mixtures:
     """The densities that unconstrained parameters stand for.
 

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._core.backends import to_numpy
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, Rule
-from .._core.whitening import White
+from .._core.whitening import White, Whitening
 from .._engines import amica
 from .._engines.silence import solve_without_silence
 
@@ -32,6 +33,7 @@ class AMICA(InstantaneousBSS):
         Stop when ten iterations raise the log-likelihood of a sample by less than
         ``tol * n_components**2``.
     %(random_state)s
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -82,6 +84,7 @@ class AMICA(InstantaneousBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"n_terms": COUNT}
+    density_locations_: np.ndarray
 
     def __init__(
         self,
@@ -91,6 +94,7 @@ class AMICA(InstantaneousBSS):
         max_iter: int = 1000,
         tol: float = 1e-7,
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -98,16 +102,23 @@ class AMICA(InstantaneousBSS):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:
         return solve_without_silence(self._solve_audible, white)
 
     def _solve_audible(self, white: White) -> Solution:
-        solution = amica.separate(white, self.n_terms, self.tol, self.max_iter, self.random_state)
-        # A source's sign follows its pattern, and its density has to follow too.
-        patterns = white.patterns @ np.linalg.inv(solution.unmixing)
-        signs = np.sign(np.take_along_axis(patterns, np.abs(patterns).argmax(axis=0)[None], 0))
-        densities = dict(solution.per_row or {})
-        densities["density_locations_"] *= signs.T
-        return solution._replace(per_row=densities)
+        earlier = [to_numpy(getattr(self, name, [])) for name in amica.DENSITIES]
+        return amica.separate(
+            white, self.n_terms, self.tol, self.max_iter, self.random_state, earlier
+        )
+
+    def _store(
+        self, solution: Solution, whitening: Whitening, n_samples: int, dtype: str
+    ) -> np.ndarray:
+        order = super()._store(solution, whitening, n_samples, dtype)
+        # Where a source has changed its sign, its density has to follow.
+        rows = self.components_ @ whitening.inverse[:, : len(order)]
+        self.density_locations_ *= np.sign(np.vecdot(rows, solution.unmixing[order]))[:, None]
+        return order

@@ -110,10 +110,6 @@ class StableICA(InstantaneousBSS):
             "an integer of 2 or more", lambda value: COUNT.accepts(value) and value > 1
         ),
         "block_length": either(COUNT, NONE),
-        "n_jobs": Rule(
-            "None or an integer other than 0",
-            lambda value: value is None or (isinstance(value, int | np.integer) and value != 0),
-        ),
     }
     _accepts_complex = True
     _numpy_only, _sums_only = True, False

@@ -18,12 +18,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
 from .._core.extras import import_extra
-from .._core.parameters import COUNT, NONE, Rule, _is_integer, check_parameters, either
+from .._core.parameters import check_parameters
 from ._problem import Problem
 
-_JOBS = either(
-    COUNT, Rule("a negative integer", lambda value: _is_integer(value) and value < 0), NONE
-)
 _FIT_COLUMNS = {
     "n_components": "Int64",
     "fit_time": "float64",
@@ -100,7 +97,7 @@ def compare(
     ('EFICA()', 'EFICA()')
     """
     pd = import_extra("pandas", "pandas")
-    check_parameters("compare", {"n_jobs": n_jobs}, {"n_jobs": _JOBS})
+    check_parameters("compare", {"n_jobs": n_jobs}, {})
     named = _name_estimators(estimators)
     problem = Problem(X, sources, mixing)
 
