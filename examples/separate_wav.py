@@ -28,6 +28,7 @@ except ModuleNotFoundError:
     sys.exit("This script needs soundfile. Install it with: pip install soundfile")
 
 PEAK = 0.99
+FAINT = 0.1  # 20 dB below the loudest source
 SHORTEST_SECONDS = 0.5
 LONGEST_STEM = 50  # characters of up to 4 bytes, where a name may have 255 bytes
 
@@ -102,6 +103,8 @@ def write(sources, sfreq, folder):
                 file.fileno(), gain * source, sfreq, "FLOAT", format="WAV", closefd=False
             )
         print(printable(path))
+        if source.std() < FAINT * sources.std(axis=0).max():
+            print(f"Warning: {path.name} is faint, and may be only noise.", file=sys.stderr)
 
 
 def printable(path):

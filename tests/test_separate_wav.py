@@ -106,3 +106,10 @@ def test_unusable_paths_are_explained():
     soundfile.write("mix.wav", STEREO, SFREQ)
     with pytest.raises(SystemExit, match=r"Cannot use notes\.wav"):
         main(["mix.wav", "--out", "notes.wav"])
+
+
+def test_one_source_and_some_noise_is_pointed_out(capsys):
+    noise = 1e-3 * np.random.default_rng(0).standard_normal((len(SPEECH), 2))
+    soundfile.write("solo.wav", SPEECH[:, [0]] * [0.5, 0.2] + noise, SFREQ)
+    main(["solo.wav"])
+    assert "source_2.wav is faint" in capsys.readouterr().err

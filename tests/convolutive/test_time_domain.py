@@ -193,3 +193,11 @@ def test_filters_and_stacks_stay_within_their_runs():
     outputs, expected = filtered(samples, taps), stacks @ as_rows(taps).T
     assert_allclose(outputs.to_numpy().T, expected - expected.mean(axis=0), atol=1e-12)
     assert outputs.run_lengths.tolist() == [1497, 1495]
+
+
+@may_not_converge
+@pytest.mark.filterwarnings("ignore::skbss.exceptions.IdentifiabilityWarning")
+@pytest.mark.filterwarnings("ignore::skbss.exceptions.DataWarning")
+@pytest.mark.parametrize("model", EVERY, ids=repr)
+def test_sound_only_before_the_first_full_stack_gives_a_finite_result(model):
+    assert np.isfinite(impatient(model).fit_transform(np.eye(3000, 2))).all()

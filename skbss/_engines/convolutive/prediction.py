@@ -49,8 +49,7 @@ def whitening_filter(sensors: Samples, n_sources: int | None, order: int | None)
 
     Without `n_sources`, prediction errors that are weak and Gaussian count as the sensors' noise.
     """
-    values, vectors = np.linalg.eigh(stack_covariance(sensors, 1))
-    whitener = inverse_root(np.maximum(values, 1e-15 * values[-1] + 1e-100), vectors)
+    whitener = _spatial_whitener(sensors)
     white = sensors.project(whitener)
     taps, error = prediction_error(white, order)
     values, vectors = np.linalg.eigh(error)
@@ -74,7 +73,7 @@ def flattening_filters(samples: Samples) -> np.ndarray:
     """Return a short filter for each channel that roughly whitens it, as (n_channels, n_taps)."""
     m, depth = samples.n_channels, affordable_depth(samples, _COLOUR_TAPS, 300)
     own = np.einsum("aibi->iab", stack_covariance(samples, depth).reshape(depth, m, depth, m))
-    loading = _COLOUR_FLOOR * own[:, :1, :1] + 1e-100
+    loading = _COLOUR_FLOOR * own[:, :1, :1] + 10 * _LOADING
     taps = np.linalg.inv(own + loading * np.eye(depth))[:, 0]
     return taps / np.sqrt(taps[:, :1])
 
@@ -86,7 +85,14 @@ def even_moments(block: Array) -> tuple[Array, Array, Array]:
     return row_sums(squares), row_sums(fourths), row_sums(fourths * squares)
 
 
-def instantaneous_unmixing(white: Samples) -> np.ndarray:
+def instantaneous_unmixing(errors: Samples) -> np.ndarray:
     """Separate the mixture that second-order statistics leave, by EFICA."""
+    whitener = _spatial_whitener(errors)
+    white = errors.project(whitener)
     samples = White(white.stored("float32"), white, np.eye(white.n_channels))
-    return efica.separate(samples, 1e-5, 200).unmixing
+    return efica.separate(samples, 1e-5, 200).unmixing @ whitener
+
+
+def _spatial_whitener(samples: Samples) -> np.ndarray:
+    values, vectors = np.linalg.eigh(stack_covariance(samples, 1))
+    return inverse_root(np.maximum(values, 1e-15 * values[-1] + 1e-100), vectors)

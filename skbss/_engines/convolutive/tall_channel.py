@@ -24,7 +24,7 @@ def regress_on_outputs(sensors: Samples, taps: np.ndarray) -> tuple[np.ndarray, 
     both = filtered(sensors, np.concatenate([taps, delayed], axis=1))
     stft = STFT(fitting_frame_length(both.run_lengths, _FRAME, _MIN_FRAMES * n))
     starts = frame_starts(both.run_lengths, np.empty((0, 2), int), stft)
-    total = np.zeros((stft.n_frequencies, n, n + m), complex)
+    total = np.zeros((len(stft.frequencies()), n, n + m), np.complex128)
     for_each_piece(both, stft, starts, lambda z, _: z[:, :n] @ z.conj().mT, total.__iadd__)
     mixing = np.linalg.solve(loaded(total[..., :n], 1e-12), total[..., n:]).conj().mT
     return mixing / (np.linalg.norm(mixing, axis=1, keepdims=True) + 1e-300), stft
