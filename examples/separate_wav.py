@@ -29,12 +29,17 @@ except ModuleNotFoundError:
 
 PEAK = 0.99
 FAINT = 0.1  # 20 dB below the loudest source
+IDENTICAL, NEARLY_IDENTICAL = 1 - 1e-6, 0.995  # correlations; lossy formats blur a mono signal
 SHORTEST_SECONDS = 0.5
 LONGEST_STEM = 50  # characters of up to 4 bytes, where a name may have 255 bytes
 
 
 class UnusableRecording(Exception):
     pass
+
+
+def warn(message):
+    print(f"Warning: {message}", file=sys.stderr)
 
 
 def read(path):
@@ -62,13 +67,16 @@ def check(X, sfreq, n_sources, panned):
         raise UnusableRecording(f"it is mono. {needed}")
     if n_live == 1:
         raise UnusableRecording(f"all its channels but one are silent. {needed}")
-    if np.abs(np.corrcoef(live.T)).min() > 1 - 1e-6:
+    likeness = np.abs(np.corrcoef(live.T)).min()
+    if likeness > IDENTICAL:
         raise UnusableRecording(f"its channels are identical but for their level. {needed}")
     if not panned and (n_sources or 0) > n_live:
         raise UnusableRecording(
             f"{n_sources} sources in a room need as many microphones, and it has {n_live}. "
             "If it is a studio mix, add --panned."
         )
+    if likeness > NEARLY_IDENTICAL:
+        warn("the channels are nearly identical. If it is really mono, the files mean nothing.")
 
 
 def separate(X, sfreq, n_sources, panned):
@@ -104,7 +112,7 @@ def write(sources, sfreq, folder):
             )
         print(printable(path))
         if source.std() < FAINT * sources.std(axis=0).max():
-            print(f"Warning: {path.name} is faint, and may be only noise.", file=sys.stderr)
+            warn(f"{path.name} is faint, and may be only noise.")
 
 
 def printable(path):
@@ -134,7 +142,7 @@ def main(argv=None):
         with warnings.catch_warnings(record=True, action="always") as caught:
             sources = separate(X, sfreq, arguments.sources, arguments.panned)
         for message in dict.fromkeys(str(warning.message) for warning in caught):
-            print(f"Warning: {message}", file=sys.stderr)
+            warn(message)
         write(sources, sfreq, new_folder(out, f"{path.stem[:LONGEST_STEM]}_sources"))
     except OSError as error:
         sys.exit(f"Cannot use {printable(error.filename or path)}: {error.strerror}.")

@@ -112,4 +112,6 @@ def test_one_source_and_some_noise_is_pointed_out(capsys):
     noise = 1e-3 * np.random.default_rng(0).standard_normal((len(SPEECH), 2))
     soundfile.write("solo.wav", SPEECH[:, [0]] * [0.5, 0.2] + noise, SFREQ)
     main(["solo.wav"])
-    assert "source_2.wav is faint" in capsys.readouterr().err
+    messages = capsys.readouterr().err
+    assert "nearly identical" in messages
+    assert "source_2.wav is faint" in messages
