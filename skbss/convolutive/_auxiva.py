@@ -1,8 +1,10 @@
 """AuxIVA: independent vector analysis by auxiliary functions."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import ClassVar
 
-from .._core.parameters import one_of
+from .._core.parameters import Rule, one_of
 from .._engines.convolutive.bins import iterate, white_bins
 from .._engines.convolutive.independent_bins import starting_unmixing
 from .._engines.convolutive.recording import Recording
@@ -51,10 +53,6 @@ class AuxIVA(PerBinBSS):
     ILRMA : A finer model of each source's spectrogram.
     RoomBSS : Shares a level only among neighbouring bins.
 
-    Notes
-    -----
-    OverIVA's background is made orthogonal to the sources once a sweep, not after each row.
-
     References
     ----------
     .. [1] N. Ono, "Stable and fast update rules for independent vector analysis based on auxiliary
@@ -73,7 +71,7 @@ class AuxIVA(PerBinBSS):
     True
     """
 
-    _rules = {**PerBinBSS._rules, "model": one_of("laplace", "gauss")}
+    _rules: ClassVar[Mapping[str, Rule]] = {**PerBinBSS._rules, "model": one_of("laplace", "gauss")}
 
     def __init__(
         self,
@@ -105,7 +103,7 @@ class AuxIVA(PerBinBSS):
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
         stft = self._choose_frames(recording)
         bins = white_bins(recording, stft)
-        model = partial(across_bins, bins, n_sources, self.model)
+        model = partial(across_bins, bins, self.model)
         start = starting_unmixing(bins, n_sources, self.init)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
-        return self._finish(found, bins, stft, n_sources)
+        return self._finish(found, bins, stft)

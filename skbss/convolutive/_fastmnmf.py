@@ -127,7 +127,9 @@ class FastMNMF(PerBinBSS):
             bins, n_sources, self.n_bases, self.random_state, full_rank=True
         )
         model = partial(low_rank.low_rank_covariances, bins, factors)
-        start = starting_unmixing(bins, min(n_sources, recording.n_channels), self.init)
+        start = starting_unmixing(
+            bins, min(n_sources, recording.n_channels), self.init, square=True
+        )
         found = iterate(model, start, self.update, self.max_iter, self.tol)
 
         norm = np.linalg.norm(stft.taper)  # by which the recording's spectra were divided
@@ -136,7 +138,8 @@ class FastMNMF(PerBinBSS):
         reference = recording.expansion[recording.reference]
         unmixing, mixing = low_rank.averaged_filters(bins, factors, found.unmixing, reference)
         assert factors.gains is not None
-        return self._finish(found, bins, stft, n_sources)._replace(
+        own_rows = found._replace(unmixing=found.unmixing[:, :n_sources])
+        return self._finish(own_rows, bins, stft)._replace(
             unmixing=unmixing,
             mixing=mixing,
             per_row={"gains_": factors.gains, "bases_": factors.bases},

@@ -1,6 +1,9 @@
 """FDICA: ICA in each frequency bin, and then an alignment of the bins."""
 
-from .._core.parameters import one_of
+from collections.abc import Mapping
+from typing import ClassVar
+
+from .._core.parameters import Rule, one_of
 from .._engines.convolutive.alignment import ALIGNMENTS
 from .._engines.convolutive.bins import white_bins
 from .._engines.convolutive.independent_bins import separate_and_align
@@ -75,7 +78,7 @@ class FDICA(PerBinBSS):
     True
     """
 
-    _rules = {**PerBinBSS._rules, "alignment": one_of(*ALIGNMENTS)}
+    _rules: ClassVar[Mapping[str, Rule]] = {**PerBinBSS._rules, "alignment": one_of(*ALIGNMENTS)}
 
     def __init__(
         self,
@@ -106,4 +109,4 @@ class FDICA(PerBinBSS):
         stft = self._choose_frames(recording)
         bins = white_bins(recording, stft, n_sources)
         found = separate_and_align(bins, self.alignment, self.update, self.max_iter, self.tol)
-        return self._finish(found, bins, stft, n_sources)
+        return self._finish(found, bins, stft)

@@ -104,4 +104,4 @@ class ILRMA(PerBinBSS):
         model = partial(low_rank_covariances, bins, factors)
         start = starting_unmixing(bins, n_sources, self.init)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
-        return self._finish(found, bins, stft, n_sources)
+        return self._finish(found, bins, stft)

@@ -1,6 +1,9 @@
 """What the estimators that update rows in each frequency bin have in common."""
 
-from .._core.parameters import COUNT, one_of
+from collections.abc import Mapping
+from typing import ClassVar
+
+from .._core.parameters import COUNT, Rule, one_of
 from .._engines.convolutive.bins import Separation, WhiteBins
 from .._engines.convolutive.independent_bins import steady_sources
 from .._engines.convolutive.recording import Recording
@@ -10,14 +13,18 @@ from ._base import ConvolutiveBSS, Filters
 
 
 class PerBinBSS(ConvolutiveBSS):
-    """Long sine-windowed frames, since the share of the echoes that a frame holds bounds the SDR."""
+    """Long sine-windowed frames, since the echoes that outlast a frame bound the SDR."""
 
     _frame_seconds = 0.512
     _min_frames = 80
     _window = "sine"
     _max_components = 16
     _exactly_invariant = False
-    _rules = {"update": one_of(*UPDATES), "init": one_of("fdica", "identity"), "n_bases": COUNT}
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "update": one_of(*UPDATES),
+        "init": one_of("fdica", "identity"),
+        "n_bases": COUNT,
+    }
 
     def _choose_frames(self, recording: Recording) -> STFT:
         stft = super()._choose_frames(recording)
@@ -27,7 +34,7 @@ class PerBinBSS(ConvolutiveBSS):
             return STFT(stft.frame_length // 2, None, self._window)
         return stft
 
-    def _finish(self, found: Separation, bins: WhiteBins, stft: STFT, n_sources: int) -> Filters:
+    def _finish(self, found: Separation, bins: WhiteBins, stft: STFT) -> Filters:
         self._store_convergence(found.n_iter, found.converged, "Raise max_iter or tol.")
-        rows = found.unmixing[:, :n_sources]
+        rows = found.unmixing
         return Filters(rows @ bins.whitening, stft, ambiguity=steady_sources(bins, rows))

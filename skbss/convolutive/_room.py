@@ -102,14 +102,13 @@ class RoomBSS(PerBinBSS):
         best = room.first_candidate(recording, stft, self.n_components and n_sources)
         if self.frame_length is None and self.hop_length is None:
             best = room.search_frames(recording, best)
-        self.n_sources_ = best.n_sources
+        self.n_sources_ = best.unmixing.shape[1]
         found = room.refine(best, self.max_iter, self.tol)
         stft, bins = best.stft, best.bins
-        filters = self._finish(found, bins, stft, best.n_sources)
-        if best.n_sources == recording.n_channels:
+        filters = self._finish(found, bins, stft)
+        if self.n_sources_ == recording.n_channels:
             return filters
-        rows = room.with_echoes(bins, found.unmixing[:, : best.n_sources], recording)
-        rows = rows @ bins.whitening
+        rows = room.with_echoes(bins, found.unmixing, recording) @ bins.whitening
         if self.n_components is None:
             rows = room.with_remainder(rows, recording.covariance(stft))
         return filters._replace(unmixing=rows)

@@ -10,8 +10,7 @@ from ..._core.progress import report_step
 from ..._core.samples import BLOCK_VALUES
 from ..._core.threads import for_each
 from ...transforms._stft import STFT
-from ..start import unit_rows
-from .covariance import cross_products, form_coefficients, weighted_covariances
+from .covariance import cross_products, power_coefficients, weighted_covariances
 from .recording import Recording
 from .rows import update_rows
 
@@ -24,8 +23,7 @@ _NOISE = 1e-6  # ten times the rounding of the products
 class WhiteBins:
     """Principal components of unit variance in each bin, strongest first.
 
-    An unmixing is an (n_bins, size, size) array that applies to them. Where there are fewer
-    sources than components, its last rows hold the background.
+    An unmixing is an (n_bins, n_rows, size) array that applies to them.
     """
 
     spectra: np.ndarray  # (n_bins, size, n_frames), complex64
@@ -71,12 +69,17 @@ class WhiteBins:
         for_each(compute, self.bands, parts.append)
         return np.sum(parts, axis=0)
 
-    def powers(self, rows: np.ndarray, band: slice) -> np.ndarray:
-        """Return the powers of these rows' outputs in a band, as (n_bins, n_rows, n_frames)."""
-        coefficients, products = power_coefficients(rows[band]), self.products[band]
-        # Each output's spectrogram lies in one piece, as the low-rank models want it.
-        powers = np.empty((rows.shape[1], len(products), self.shape[2]), np.float32)
-        return np.matmul(coefficients, products, out=powers.swapaxes(0, 1))
+    def powers(self, rows: np.ndarray) -> Callable[[slice], np.ndarray]:
+        """Return a function from a band to these rows' output powers, (n_bins, n_rows, n_frames)."""
+        coefficients = power_coefficients(rows)
+
+        def in_band(band: slice) -> np.ndarray:
+            products = self.products[band]
+            # Each output's spectrogram lies in one piece, as the low-rank models want it.
+            powers = np.empty((rows.shape[1], len(products), self.shape[2]), np.float32)
+            return np.matmul(coefficients[band], products, out=powers.swapaxes(0, 1))
+
+        return in_band
 
     def covariances(self, weights: np.ndarray, band: slice) -> np.ndarray:
         """Return the means of ``weight * z z^H`` in a band."""
@@ -129,12 +132,6 @@ def white_bins(recording: Recording, stft: STFT, size: int | None = None) -> Whi
     return bins
 
 
-def power_coefficients(rows: np.ndarray) -> np.ndarray:
-    """Return the weights of the cross products in the power of each row's output."""
-    rows = np.ascontiguousarray(rows)
-    return form_coefficients(rows.conj()[..., None] * rows[..., None, :]).astype(np.float32)
-
-
 def iterate(
     covariances_of: Callable[[np.ndarray], np.ndarray],
     unmixing: np.ndarray,
@@ -145,15 +142,18 @@ def iterate(
 ) -> Separation:
     """Alternate between a source model's weighted covariances and a sweep over the rows.
 
-    The change is the mean of ``1 - |cos|`` between the sources' rows before and after a sweep.
+    The change is the mean of ``1 - |cos|`` between the rows before and after a sweep.
     """
-    directions = unit_rows(unmixing)
     for n_iter in range(1, max_iter + 1):
-        covariances = covariances_of(unmixing)
-        unmixing = np.ascontiguousarray(update_rows(unmixing, covariances, update))
-        before, directions = directions, unit_rows(unmixing)
-        change = abs(1 - np.abs(np.vecdot(before, directions))[:, : covariances.shape[1]].mean())
+        before, unmixing = unmixing, update_rows(unmixing, covariances_of(unmixing), update)
+        inner = np.abs(_inner(before, unmixing))
+        cosines = inner / np.sqrt(_inner(before, before).real * _inner(unmixing, unmixing).real)
+        change = abs(1 - cosines.mean())
         report(float(change))
         if change < tol:
             return Separation(unmixing, n_iter, True)
     return Separation(unmixing, max_iter, False)
+
+
+def _inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first.conj() * second).sum(axis=2)

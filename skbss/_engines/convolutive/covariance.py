@@ -39,27 +39,25 @@ def weighted_covariances(products: np.ndarray, weights: np.ndarray) -> np.ndarra
     weights = weights.astype(products.dtype, copy=False)
     n_bins, size, n_frames = products.shape
     if weights.ndim == 2:
-        sums = (products.reshape(-1, n_frames) @ weights.T).reshape(n_bins, size, -1).mT
+        # With so few sets, a matrix-vector product for each is twice as quick as one for all.
+        sums = np.matvec(products.reshape(-1, n_frames), weights)
+        sums = sums.reshape(-1, n_bins, size).swapaxes(0, 1)
     else:
         sums = weights @ products.mT
     n_channels = isqrt(size)
-    entries = sums.reshape(-1, size).astype(float) @ _hermitian_basis(n_channels)
+    entries = sums.astype(float, order="C").reshape(-1, size) @ _hermitian_basis(n_channels)
     return entries.view(complex).reshape(n_bins, -1, n_channels, n_channels)
 
 
-def quadratic_forms(products: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """Return ``x^H M x`` as (n_bins, n_sets, n_frames), for Hermitian (n_bins, n_sets, m, m).
+def power_coefficients(rows: np.ndarray) -> np.ndarray:
+    """Return the weights of the cross products in ``|row @ x|**2``, in float32.
 
-    Rounding can leave a value that is all but zero slightly negative.
+    `rows` is (n_bins, n_rows, n_channels) and the result (n_bins, n_rows, n_channels**2).
     """
-    return form_coefficients(matrices).astype(products.dtype) @ products
-
-
-def form_coefficients(matrices: np.ndarray) -> np.ndarray:
-    """Return the weights of the cross products in ``x^H M x``, along the last axis."""
-    n_channels = matrices.shape[-1]
-    entries = np.ascontiguousarray(matrices, complex).view(float).reshape(-1, 2 * n_channels**2)
-    return (entries @ _hermitian_basis(n_channels).T).reshape(*matrices.shape[:-2], -1)
+    n_channels = rows.shape[2]
+    coefficients = cross_products(rows.transpose(1, 2, 0).conj())
+    coefficients *= 2 - np.eye(n_channels).reshape(-1, 1)
+    return coefficients.mT.astype(np.float32, order="C").swapaxes(0, 1)
 
 
 @cache

@@ -19,34 +19,32 @@ def separate_and_align(
     bins: WhiteBins, rule: str, update: str, max_iter: int, tol: float, *report: Callable
 ) -> Separation:
     """Run Laplace ICA in every bin, from its principal components, and order the outputs."""
-    model = partial(per_bin, bins, bins.shape[1])
-    found = iterate(model, bins.identity(), update, max_iter, tol, *report)
-    return found._replace(unmixing=aligned(bins, found.unmixing, bins.shape[1], rule))
+    found = iterate(partial(per_bin, bins), bins.identity(), update, max_iter, tol, *report)
+    unmixing = np.ascontiguousarray(found.unmixing)
+    outputs = unmixing.astype(np.complex64) @ bins.spectra
+    order = align(outputs, bins.colouring @ np.linalg.inv(unmixing), rule)
+    return found._replace(unmixing=reorder(unmixing, order))
 
 
-def aligned(bins: WhiteBins, unmixing: np.ndarray, n_sources: int, rule: str) -> np.ndarray:
-    """Return the unmixing with the sources' rows in the same order in all bins."""
-    rows = unmixing[:, :n_sources]
-    mixing = bins.colouring @ np.linalg.inv(unmixing)[..., :n_sources]
-    order = align(rows.astype(np.complex64) @ bins.spectra, mixing, rule)
-    return np.concatenate([reorder(rows, order), unmixing[:, n_sources:]], axis=1)
-
-
-def starting_unmixing(bins: WhiteBins, n_sources: int, init: str = "fdica") -> np.ndarray:
+def starting_unmixing(
+    bins: WhiteBins, n_sources: int, init: str = "fdica", *, square: bool = False
+) -> np.ndarray:
     """Return the microphones themselves, or a quick separation of the principal subspace."""
     if init == "identity":
-        return bins.colouring / np.linalg.norm(bins.colouring, axis=2, keepdims=True)
-    unmixing, leading = bins.identity(), bins.leading(n_sources)
-    found = separate_and_align(leading, "envelope", "ip2", _START_SWEEPS, 0, lambda _: None)
-    unmixing[:, :n_sources, :n_sources] = found.unmixing
-    return unmixing
+        unmixing = unit_rows(bins.colouring)
+    else:
+        unmixing, leading = bins.identity(), bins.leading(n_sources)
+        found = separate_and_align(leading, "envelope", "ip2", _START_SWEEPS, 0, lambda _: None)
+        unmixing[:, :n_sources, :n_sources] = found.unmixing
+    return unmixing if square else unmixing[:, :n_sources]
 
 
 def is_steady(bins: WhiteBins, rows: np.ndarray) -> np.ndarray:
     """Say of each output whether its level varies no more than that of Gaussian noise."""
     _, size, n_frames = bins.shape
     rows = unit_rows(rows)
-    kurtoses = bins.gather(lambda band: (bins.powers(rows, band) ** 2).mean(axis=2))
+    powers = bins.powers(rows)
+    kurtoses = bins.gather(lambda band: np.vecdot(each := powers(band), each) / n_frames)
     # The fit itself raises a Gaussian's 2, the more so the fewer the frames.
     return np.average(kurtoses, 0, _loudness(bins, rows)) < 2.2 + 7 * size / n_frames
 

@@ -72,11 +72,11 @@ def random_model(
 
 def low_rank_covariances(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) -> np.ndarray:
     """Update each factor of `model` once, and return the covariances weighted by the result."""
-    rows = unmixing[:, : len(model.bases)] if model.gains is None else unmixing
+    output_powers = bins.powers(unmixing)
     kept: dict[int, np.ndarray] = {}
 
     def update_bases(band: slice) -> np.ndarray:
-        powers = bins.powers(rows, band).swapaxes(0, 1)
+        powers = output_powers(band).swapaxes(0, 1)
         if model.gains is not None:
             kept[band.start] = powers
         up, down = (pull @ model.activations.mT for pull in model.source_pulls(powers, band))
@@ -124,9 +124,10 @@ def averaged_filters(
 
     `reference` gives the reference microphone in terms of the channels.
     """
+    output_powers = bins.powers(unmixing)
 
     def average(band: slice) -> np.ndarray:
-        powers = bins.powers(unmixing, band)
+        powers = output_powers(band)
         return np.matvec(wiener_masks(model, band), powers) / powers.sum(axis=2, keepdims=True)
 
     masks, patterns = bins.gather(average), bins.colouring @ np.linalg.inv(unmixing)

@@ -35,7 +35,6 @@ class Candidate(NamedTuple):
     stft: STFT
     bins: WhiteBins
     unmixing: np.ndarray
-    n_sources: int
 
 
 def first_candidate(recording: Recording, stft: STFT, n_sources: int | None) -> Candidate:
@@ -43,11 +42,11 @@ def first_candidate(recording: Recording, stft: STFT, n_sources: int | None) -> 
     bins = white_bins(recording, stft, max(2 * (n_sources or 0), _MIN_SIZE))
 
     def separate(count: int) -> Candidate:
-        return _tried(Candidate(stft, bins, starting_unmixing(bins, count), count))
+        return _tried(Candidate(stft, bins, starting_unmixing(bins, count)))
 
     best = separate(n_sources or 2)
-    while n_sources is None and best.n_sources < bins.shape[1]:
-        candidate = separate(best.n_sources + 1)
+    for count in range(3, 0 if n_sources else bins.shape[1] + 1):
+        candidate = separate(count)
         if _has_remainder(candidate):
             break
         best = candidate
@@ -62,11 +61,12 @@ def with_echoes(bins: WhiteBins, rows: np.ndarray, recording: Recording) -> np.n
     that filter a fixed one.
     """
     rows, residual = _as_heard(bins, rows, recording)
+    source_powers = bins.powers(rows)
 
     def echo_rows(band: slice) -> np.ndarray:
         spectra = bins.spectra[band]
         left = residual[band].astype(np.complex64) @ spectra
-        powers = uniform_filter1d(bins.powers(rows, band).astype(float), 5, axis=0).clip(1e-300)
+        powers = uniform_filter1d(source_powers(band).astype(float), 5, axis=0).clip(1e-300)
         total, left_power = powers.sum(axis=1, keepdims=True), np.abs(left) ** 2
         level = total.mean(axis=2, keepdims=True)
         noise = np.average(left_power, 2, level / (total + 0.01 * level), keepdims=True)
@@ -93,9 +93,9 @@ def refine(
     candidate: Candidate, max_iter: int, tol: float, report: Callable[[float], None] = report_step
 ) -> Separation:
     """Fit the rows to all the components, with variances that neighbouring bins share."""
-    _, bins, unmixing, n_sources = candidate
+    _, bins, unmixing = candidate
     width = int(np.clip(_SHARED_POINTS // bins.shape[2], 5, 41)) | 1
-    model = partial(among_neighbours, bins, n_sources, width)
+    model = partial(among_neighbours, bins, width)
     return iterate(model, unmixing, "ip2", max_iter, tol, report)
 
 
@@ -128,12 +128,11 @@ def _has_remainder(candidate: Candidate) -> bool:
 
     Even a quiet talker has the microphones to itself now and then, and an echo never has.
     """
-    _, bins, unmixing, n_sources = candidate
-    rows = unmixing[:, :n_sources]
+    _, bins, rows = candidate
     rows = rows * np.linalg.norm(bins.colouring @ _white_mixing(rows), axis=1)[..., None]
     totals = np.linalg.norm(rows, axis=(0, 2)) ** 2
     weakest = totals.argmin()
-    powers = uniform_filter1d(bins.gather(partial(bins.powers, rows)), 9, axis=0)
+    powers = uniform_filter1d(bins.gather(bins.powers(rows)), 9, axis=0)
     own = powers[:, weakest]
     alone = own[own > 0.8 * powers.sum(axis=1)].sum() / own.sum()
     return bool(
@@ -166,12 +165,10 @@ def _is_usable(recording: Recording, length: int) -> bool:
 
 def _reframed(recording: Recording, candidate: Candidate, stft: STFT) -> Candidate:
     """Give each new bin the rows of the nearest old one, which keeps the sources aligned."""
-    _, old, unmixing, n_sources = candidate
+    _, old, unmixing = candidate
     bins = white_bins(recording, stft, old.shape[1])
     nearest = np.linspace(0, old.shape[0] - 1, bins.shape[0]).round().astype(int)
-    start = bins.identity()
-    start[:, :n_sources] = (unmixing[:, :n_sources] @ old.whitening)[nearest] @ bins.colouring
-    return Candidate(stft, bins, start, n_sources)
+    return Candidate(stft, bins, (unmixing @ old.whitening)[nearest] @ bins.colouring)
 
 
 def _excerpts(recording: Recording) -> np.ndarray:
@@ -194,8 +191,9 @@ def _overlap(
     Leakage fills the gaps in a source, which raises it. Loud points count for more. Filters
     learnt from few frames also lower it on those very frames, and are charged for that.
     """
-    stft, bins, unmixing, n_sources = candidate
-    rows = _as_heard(bins, unmixing[:, :n_sources], recording)[0] @ bins.whitening
+    stft, bins, unmixing = candidate
+    n_sources = unmixing.shape[1]
+    rows = _as_heard(bins, unmixing, recording)[0] @ bins.whitening
     spectra = stft.forward(excerpts)
     outputs = rows.astype(np.complex64) @ spectra.reshape(*spectra.shape[:2], -1)
     signals = stft.inverse(outputs.reshape(len(rows), n_sources, *spectra.shape[2:]), len(excerpts))

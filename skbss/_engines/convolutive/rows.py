@@ -11,15 +11,13 @@ UPDATES = ("ip", "ip2", "iss")
 
 
 def update_rows(unmixing: np.ndarray, covariances: np.ndarray, update: str) -> np.ndarray:
-    """Return the (n_bins, m, m) unmixing after one sweep, given (n_bins, n, m, m) covariances.
+    """Return the (n_bins, n, m) unmixing after one sweep, given (n_bins, n, m, m) covariances.
 
-    If n < m, the data must be white. The other rows then model a stationary Gaussian background,
-    whose weighted covariance is the identity.
+    If n < m, the data must be white. What is orthogonal to the rows is then a stationary Gaussian
+    background, and ``det(W W^H)`` stands for ``|det W|**2``.
     """
     rows = np.moveaxis(unmixing, 0, -1).astype(complex, order="C")
-    n_rows = len(rows)
-    matrices = list(np.ascontiguousarray(np.moveaxis(covariances, 0, -1)))
-    matrices += [np.eye(n_rows)[..., None]] * (n_rows - len(matrices))
+    n_rows, matrices = len(rows), np.moveaxis(covariances, 0, -1)
     if update == "iss":
         _steer(rows, matrices)
     elif update == "ip" or n_rows == 1:
@@ -30,7 +28,7 @@ def update_rows(unmixing: np.ndarray, covariances: np.ndarray, update: str) -> n
     return np.moveaxis(rows, -1, 0)
 
 
-def solve_positive(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _solve_positive(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve positive definite (m, m, ...) systems for (m, k, ...), which needs no pivoting."""
     size = len(right)
     system = np.empty((size, size + right.shape[1], *right.shape[2:]), right.dtype)
@@ -44,18 +42,18 @@ def solve_positive(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     return solution
 
 
-def _project(rows: np.ndarray, matrices: list[np.ndarray], groups: list[list[int]]) -> None:
+def _project(rows: np.ndarray, matrices: np.ndarray, groups: list[list[int]]) -> None:
     """Minimise over each row or pair of rows in turn, with the others held."""
     size, _, n_bins = rows.shape
     conjugates = rows.conj()
-    gram = np.stack([(row * conjugates).sum(axis=1) for row in rows])
+    gram = _gram(rows)
     for group in groups:
         units = np.broadcast_to(
             np.eye(size, dtype=complex)[:, group, None], (size, len(group), n_bins)
         )
-        # These columns of the inverse, by way of the positive definite W W^H.
-        columns = (conjugates[:, :, None] * solve_positive(gram, units)[:, None]).sum(axis=0)
-        spans = [solve_positive(matrices[i], columns) for i in group]
+        # These columns of the pseudo-inverse, by way of the positive definite W W^H.
+        columns = (conjugates[:, :, None] * _solve_positive(gram, units)[:, None]).sum(axis=0)
+        spans = [_solve_positive(matrices[i], columns) for i in group]
         forms = [(columns.conj()[:, :, None] * span[:, None]).sum(axis=0) for span in spans]
         if len(group) == 1:
             conjugates[group] = spans[0][:, 0] * (1 / np.sqrt(forms[0][0, 0].real))
@@ -96,12 +94,24 @@ def _pair_weights(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np
     return vectors[0] * (1 / np.sqrt(larger)), vectors[1]
 
 
-def _steer(rows: np.ndarray, matrices: list[np.ndarray]) -> None:
-    """Take the best multiple of each row in turn from all the rows."""
-    stacked = np.stack(np.broadcast_arrays(*matrices))
-    for k in range(len(rows)):
-        pulls = (stacked * rows[k].conj()).sum(axis=2)
-        powers = (pulls * rows[k]).sum(axis=1).real
+def _gram(rows: np.ndarray) -> np.ndarray:
+    conjugates = rows.conj()
+    return np.stack([(row * conjugates).sum(axis=1) for row in rows])
+
+
+def _steer(rows: np.ndarray, matrices: np.ndarray) -> None:
+    """Take the best multiple of each row in turn from all the rows, and then of the background."""
+    n_rows, size, _ = rows.shape
+    matrices = np.ascontiguousarray(matrices)
+    background = np.zeros_like(rows[:0])
+    if n_rows < size:
+        # The weakest axes, less their parts in the span of the rows.
+        weights = _solve_positive(_gram(rows), rows[:, n_rows:]).conj()
+        background = np.eye(size)[n_rows:, :, None] - (weights[:, :, None] * rows[:, None]).sum(0)
+    for k, row in enumerate([*rows, *background]):
+        pulls = (matrices * row.conj()).sum(axis=2)
+        powers = (pulls * row).sum(axis=1).real + 1e-300
         steps = (pulls * rows).sum(axis=1) / powers
-        steps[k] = 1 - 1 / np.sqrt(powers[k])
-        rows -= steps[:, None] * rows[k]
+        if k < n_rows:
+            steps[k] = 1 - 1 / np.sqrt(powers[k])
+        rows -= steps[:, None] * row

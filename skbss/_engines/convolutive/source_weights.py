@@ -7,39 +7,40 @@ bins share a variance: one, a few neighbours, or all.
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from .bins import WhiteBins, power_coefficients
+from .bins import WhiteBins
+from .covariance import power_coefficients
 
 _FLOOR = 1e-4  # of a source's mean power
 
 
-def per_bin(bins: WhiteBins, n_sources: int, unmixing: np.ndarray) -> np.ndarray:
+def per_bin(bins: WhiteBins, unmixing: np.ndarray) -> np.ndarray:
     """Model each bin alone, with the cost ``2 |y|``."""
+    powers = bins.powers(unmixing)
 
     def compute(band: slice) -> np.ndarray:
-        weights = bins.powers(unmixing[:, :n_sources], band)
+        weights = powers(band)
         return bins.covariances(np.reciprocal(np.sqrt(weights, out=weights), out=weights), band)
 
     return bins.gather(compute)
 
 
-def across_bins(bins: WhiteBins, n_sources: int, model: str, unmixing: np.ndarray) -> np.ndarray:
+def across_bins(bins: WhiteBins, model: str, unmixing: np.ndarray) -> np.ndarray:
     """Model a frame by its mean power ``p`` over the bins: ``2 sqrt(p)`` or ``log(p)``."""
     n_bins, _, n_frames = bins.shape
+    coefficients = power_coefficients(unmixing).swapaxes(0, 1)
 
     def total(band: slice) -> np.ndarray:
-        coefficients = power_coefficients(unmixing[band, :n_sources]).swapaxes(0, 1)
-        return coefficients.reshape(n_sources, -1) @ bins.products[band].reshape(-1, n_frames)
+        some = coefficients[:, band].reshape(len(coefficients), -1)
+        return np.vecmat(some, bins.products[band].reshape(-1, n_frames))
 
     powers = bins.total(total) / n_bins
     weights = 1 / np.sqrt(powers) if model == "laplace" else _gaussian_weights(powers)
     return bins.gather(lambda band: bins.covariances(weights, band))
 
 
-def among_neighbours(
-    bins: WhiteBins, n_sources: int, width: int, unmixing: np.ndarray
-) -> np.ndarray:
+def among_neighbours(bins: WhiteBins, width: int, unmixing: np.ndarray) -> np.ndarray:
     """Model each source as Gaussian, with the variance that it has over `width` bins around."""
-    powers = bins.gather(lambda band: bins.powers(unmixing[:, :n_sources], band))
+    powers = bins.gather(bins.powers(unmixing))
     powers /= powers.mean(axis=2, keepdims=True)
     weights = _gaussian_weights(uniform_filter1d(powers, width, axis=0, output=powers))
     return bins.gather(lambda band: bins.covariances(weights[band], band))
