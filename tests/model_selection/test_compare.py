@@ -232,6 +232,6 @@ def test_bad_arguments_are_refused_before_any_fit(arguments, cause, capsys):
 
 def test_missing_pandas_is_named_before_any_fit(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ImportError, match="pip install pandas"):
+    with pytest.raises(ImportError, match=r"pip install .*pandas"):
         compare([EFICA()], X)
     assert not capsys.readouterr().err
