@@ -1,6 +1,8 @@
-"""Methods that use both non-Gaussianity and differences in spectrum."""
+"""Methods that use several kinds of structure at once."""
 
+from ._auto import AutoICA
 from ._combi import COMBI
 from ._multicombi import MultiCOMBI
+from ._time_frequency import TimeFrequencyICA
 
-__all__ = ["COMBI", "MultiCOMBI"]
+__all__ = ["COMBI", "AutoICA", "MultiCOMBI", "TimeFrequencyICA"]

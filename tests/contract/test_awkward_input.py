@@ -10,6 +10,7 @@ from scipy import signal
 from sklearn.base import clone
 
 from skbss.exceptions import DataWarning, IdentifiabilityWarning
+from skbss.hybrid import AutoICA
 from tests.helpers import mix, mixing_matrix, rich_sources, same_db, worst_sdr
 
 
@@ -113,10 +114,14 @@ def test_empty_frequency_band(estimator):
 def test_glitches_are_named(estimator, S, X):
     rows = [17, 2500, 5999]
     X[rows, [0, 2, 0]] += 1000 * X.std() * np.array([1, -1, 1])
-    with pytest.warns(DataWarning, match="rows 17, 2500, 5999.*sample_mask"):
-        estimator.fit(X)
-    assert np.isfinite(estimator.components_).all()
     keep = ~np.isin(np.arange(len(X)), rows)
+    if isinstance(estimator, AutoICA):
+        assert estimator.fit(X).glitches_.tolist() == rows
+        assert worst_sdr(S[keep], estimator.transform(X[keep])) > 15
+    else:
+        with pytest.warns(DataWarning, match="rows 17, 2500, 5999.*sample_mask"):
+            estimator.fit(X)
+    assert np.isfinite(estimator.components_).all()
     assert worst_sdr(S[keep], estimator.fit(X, sample_mask=keep).transform(X[keep])) > 15
 
 

@@ -1,0 +1,79 @@
+"""Separate Gaussian sources whose variance varies over time and frequency."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.base import Ambiguity, Solution
+from .._core.whitening import White
+from .fixed_point import approach
+from .local_variance import Terms, choose_hop, time_frequency, time_frequency_finely
+from .noisy_likelihood import ROUGH_TOL, WARY, Trust, descend, quietened, solve_warily
+from .nonlinearities import rational_tanh
+from .pieces import Pieces, cut, excerpts
+from .start import coarse_samples, starting_rotation
+
+_ROUGH_STEPS = 30
+_FEWEST_FINE_FRAMES = 16
+_LEAST_FINE_CONTRAST = 3.0
+
+
+def separate(
+    white: White, hop: int | None, tol: float, max_iter: int, random_state: Any
+) -> tuple[Solution, int]:
+    """Return the solution, and the hop that it used."""
+    samples = white.fast
+    coarse = coarse_samples(samples) or samples
+    W = approach(coarse, rational_tanh, starting_rotation(coarse, random_state))
+    hop = hop or choose_hop(samples, W)
+    pieces = cut(samples, hop)
+    frames = pieces.transformed()
+    model = _Remembering(frames)
+    some = excerpts(samples, hop, 8, max(12_000, 500 * len(W), 64 * hop))
+    rough = model if 2 * some.n_cells > len(samples) else _Remembering(some.transformed())
+    W = descend(rough, WARY, W, ROUGH_TOL, min(max_iter, _ROUGH_STEPS)).unmixing
+    solution, trust = solve_warily(partial(descend, model), frames, W, tol, max_iter)
+    (rows,) = np.nonzero(alike(model.last, frames.n_cells).any(axis=1))
+    reason = (
+        "their power varies alike over time and frequency, or too little. EFICA can separate "
+        "steady non-Gaussian sources, and AutoICA tries every kind of structure. If they are only "
+        "noise, ignore them or lower n_components."
+    )
+    W = finish(pieces, model.last, trust, solution.unmixing)
+    ambiguity = Ambiguity(rows, reason) if len(rows) else None
+    return solution._replace(unmixing=W, ambiguity=ambiguity), hop
+
+
+class _Remembering:
+    """The model, with the terms of its latest evaluation."""
+
+    last: Terms
+
+    def __init__(self, frames: Pieces) -> None:
+        self._frames = frames
+
+    def __call__(self, W: np.ndarray, floors: np.ndarray) -> Terms:
+        self.last = time_frequency(self._frames, W, floors)
+        return self.last
+
+
+def contrast(terms: Terms) -> np.ndarray:
+    """Return the determinant of each pair's curvature, which is 0 if the model is blind to it."""
+    ratios = terms.curvature / np.maximum(terms.correlation.diagonal(), 1e-12)[:, None]
+    return ratios * ratios.T - 1
+
+
+def alike(terms: Terms, n_cells: int) -> np.ndarray:
+    """Mark the pairs of outputs whose contrast is no more than local variances find in noise."""
+    return (contrast(terms) < 0.02 + 8 / n_cells**0.5) & ~np.eye(len(terms.slope), dtype=bool)
+
+
+def finish(pieces: Pieces, terms: Terms, trust: Trust, W: np.ndarray) -> np.ndarray:
+    """Take one step on finer frames if the solution is clean and clear, or else curb the noise."""
+    long = Pieces([block for block in pieces.blocks if block.shape[2] >= _FEWEST_FINE_FRAMES])
+    # One step reaches the solution only where the curvature is high.
+    is_clear = ((contrast(terms) > _LEAST_FINE_CONTRAST) | np.eye(len(W), dtype=bool)).all()
+    if trust.noise is None and is_clear and long.n_cells > 0.9 * pieces.n_cells:
+        return descend(partial(time_frequency_finely, long), trust, W, 0, 1).unmixing
+    return quietened(W, trust)
