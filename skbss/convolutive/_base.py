@@ -265,23 +265,17 @@ class ConvolutiveBSS(Separator):
         return np.subtract(X, share, out=share, casting="unsafe")
 
     def _score(self, raw: Samples) -> float:
-        used, centred = self.channels_, raw.map(subtract, self.mean_[:, None])
-        parts = np.empty((len(raw), self.n_components_ + 1, len(used)))
-
-        def separate(spectra: np.ndarray) -> np.ndarray:
-            return self._image_spectra(spectra, used).swapaxes(1, 2)
-
-        filter_runs(centred, self._stft, separate, parts[:, :-1], self._context_frames)
-        recording = centred.to_numpy()[used].T
-        parts[:, -1] = recording - parts[:, :-1].sum(axis=1)
-        sizes = np.sqrt(np.mean(recording**2, axis=0))
+        # The linear filters are scored, since a mask makes any output look like a source.
+        n_used, centred = len(self.channels_), raw.map(subtract, self.mean_[:, None])
+        signals = np.empty((len(raw), n_used + self.n_components_))
+        filter_runs(centred, self._stft, self.components_.__matmul__, signals[:, n_used:])
+        signals[:, :n_used] = centred.to_numpy()[self.channels_].T
+        sizes = np.sqrt(np.vecdot(signals.T, signals.T) / len(raw))
         sizes[sizes == 0] = 1
-        parts /= sizes
+        signals /= sizes
         runs = np.repeat(np.arange(len(raw.run_lengths)), raw.run_lengths)
-        stacked = Samples.of(parts.reshape(len(raw), -1), labels=runs)
-        return log_likelihood(stacked, len(used), silent_stretches(raw)) - float(
-            np.log(sizes).sum()
-        )
+        score = log_likelihood(Samples.of(signals, labels=runs), n_used, silent_stretches(raw))
+        return score - float(np.log(sizes[:n_used]).sum())
 
     @property
     def _stft(self) -> STFT:

@@ -80,8 +80,8 @@ loading : float, default=0.03
     target from errors in the geometry, and less gives deeper nulls.""",
     "beam_frames": """\
 frame_length : int, default=None
-    The samples in a frame of the STFT. None is 64 ms, and less if `X` or its segments are too
-    short.
+    The samples in a frame of the STFT. None is 64 ms, more for an array over a metre wide, and
+    less if `X` or its segments are too short.
 hop_length : int, default=None
     The samples between frames. None is a quarter of a frame.""",
     "speed_of_sound": """\

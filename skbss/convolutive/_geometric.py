@@ -7,14 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.parameters import POSITIVE, Rule, one_of
+from .._core.validation import warn
 from .._engines.convolutive import cross_power
-from .._engines.convolutive.geometry import SPEED_OF_SOUND
+from .._engines.convolutive.filtering import least_squares_mixing
+from .._engines.convolutive.geometry import SPEED_OF_SOUND, best_azimuths, leads
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.steered_rows import null_beams, steered_rows
+from ..exceptions import IdentifiabilityWarning
+from ..transforms._stft import STFT
 from ._base import Filters
 from ._docs import fill_docstring
 from ._parra_spence import CROSS_POWER_RULES
 from ._steered import SteeredBSS
+
+_MOST_ERROR = 0.45  # of a direction's unit vector, along the array: about 25 degrees
 
 
 @fill_docstring
@@ -25,7 +31,8 @@ class GeometricBSS(SteeredBSS):
     but starts from beams on the sources and holds each output to its direction [1]_. So the bins
     need no alignment and the filters may be long. Unlike :class:`LCMV` it does not minimise the
     output power, so an error in a direction does not cancel that talker. It needs a microphone for
-    each source, and with one direction it is :class:`DelayAndSum`.
+    each source, and with one direction it is :class:`DelayAndSum`. It warns if an output's sound
+    comes from far off its direction.
 
     Parameters
     ----------
@@ -151,4 +158,25 @@ class GeometricBSS(SteeredBSS):
         self._store_convergence(n_iter, found.converged, "Raise max_iter, tol or loading.")
         self.beams_ = found.unmixing
         unmixing = cross_power.pulled_apart(found.unmixing, covariance)
-        return Filters(unmixing, stft, ambiguity=self._alike(steering), is_ordered=True)
+        ambiguity = self._alike(steering)
+        if ambiguity is None and n_sources > 1:
+            self._check_directions(recording, least_squares_mixing(unmixing, covariance), stft)
+        return Filters(unmixing, stft, ambiguity=ambiguity, is_ordered=True)
+
+    def _check_directions(self, recording: Recording, mixing: np.ndarray, stft: STFT) -> None:
+        """Warn of outputs whose sound comes from somewhere else than they were told."""
+        positions, given = self._used_positions(recording), self._angles()
+        if not np.ptp(positions[:, :2], axis=0).any():  # an upright line sees no azimuth
+            return
+        wavenumbers, found = stft.frequencies(self.sfreq) / self.speed_of_sound, given.copy()
+        for i, elevation in enumerate(given[:, 1]):
+            found[i, :1] = best_azimuths(mixing[..., [i]], positions, wavenumbers, elevation)
+        errors = np.linalg.norm(leads(positions, found) - leads(positions, given), axis=0)
+        reach = np.linalg.norm(positions - positions.mean(axis=0), 2)
+        if len(astray := np.flatnonzero(errors > _MOST_ERROR * reach)):
+            warn(
+                f"GeometricBSS finds no source at azimuths {given[astray, 0].tolist()}: components "
+                f"{astray.tolist()} come from {found[astray, 0].tolist()}. Check that directions "
+                "are anticlockwise from +x and mic_positions in metres. RoomBSS needs no geometry.",
+                IdentifiabilityWarning,
+            )

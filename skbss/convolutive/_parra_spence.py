@@ -8,11 +8,13 @@ from scipy import fft
 
 from .._core.base import Ambiguity
 from .._core.parameters import BOOLEAN, COUNT, NONE, Rule, either
+from .._core.validation import warn
 from .._engines.convolutive import cross_power
 from .._engines.convolutive.direct_paths import N_FRAMES, direct_paths
 from .._engines.convolutive.geometry import steering
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.short_filters import limited_rows, seat_sources
+from ..exceptions import IdentifiabilityWarning
 from ._base import ConvolutiveBSS, Filters
 from ._docs import fill_docstring
 
@@ -23,7 +25,7 @@ CROSS_POWER_RULES: Mapping[str, Rule] = {
     ),
     "normalize": BOOLEAN,
 }
-_USUAL_TAPS, _MAX_TAPS = 768, 4096  # of all the filters that feed one output
+_USUAL_TAPS, _MAX_TAPS = 1024, 4096  # of all the filters that feed one output
 
 
 @fill_docstring
@@ -35,18 +37,18 @@ class ParraSpence(ConvolutiveBSS):
     are much shorter than a frame, which ties the bins together and is the only defence against
     their permutation. The sources may be Gaussian, but their levels must vary, and not together.
 
-    It suits two sources with little reverberation. The unit direct path fits three or more only
-    if each source is loudest at a microphone of its own. It takes no more than 16 microphones.
+    It needs little reverberation: in an ordinary room it gains only a few dB. Three or more
+    sources need spare microphones, or each a microphone close to it. It takes no more than 16 microphones.
 
     Parameters
     ----------
     %(n_components)s
     filter_length : int, default=None
-        The taps of each filter, at most half a frame. None is an eighth of a frame, and less for
-        more than four microphones.
+        The taps of each filter, at most half a frame. None is a quarter of a frame, and at most
+        1024 for all the filters of one output.
     %(cross_power)s
     frame_length : int, default=None
-        The samples in a frame of the STFT. None is 128 ms or eight times `filter_length`, and
+        The samples in a frame of the STFT. None is 128 ms or four times `filter_length`, and
         less if `X` or its segments are too short.
     hop_length : int, default=None
         The samples between frames. None is a quarter of a frame.
@@ -103,6 +105,7 @@ class ParraSpence(ConvolutiveBSS):
     }
     _max_components = 16
     _frame_seconds = 0.128
+    _exactly_invariant = False  # the direct paths come from a sample of the frames
 
     def __init__(
         self,
@@ -132,11 +135,17 @@ class ParraSpence(ConvolutiveBSS):
         self.verbose = verbose
 
     def _wanted_frame_length(self) -> float:
-        return max(super()._wanted_frame_length(), 8 * (self.filter_length or 0))
+        return max(super()._wanted_frame_length(), 4 * (self.filter_length or 0))
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
+        if n_sources == 1:
+            warn(
+                "ParraSpence separates nothing with n_components=1, since one output has no "
+                "cross-power. Ask for all the sources, or use AuxIVA to extract one.",
+                IdentifiabilityWarning,
+            )
         stft = self._choose_frames(recording)
-        length = stft.frame_length
+        length, covariance = stft.frame_length, recording.covariance(stft)
         n_taps = self._count_taps(length, recording.n_channels)
         paths = direct_paths(recording.spectra(stft, "float32", N_FRAMES), length, n_sources)
         own, self.delays_ = seat_sources(*paths)
@@ -154,8 +163,7 @@ class ParraSpence(ConvolutiveBSS):
         advice = "Raise max_iter or tol, or set n_components to the number of sources."
         self._store_convergence(found.n_iter, found.converged, advice)
 
-        covariance = recording.covariance(stft)
-        unmixing = cross_power.pulled_apart(found.unmixing * shifts.mT, covariance)
+        unmixing = found.unmixing * shifts.mT
         unresolved = cross_power.unresolved_rows(blocks, unmixing, covariance)
         reason = (
             "their levels do not vary apart, or its filters do not fit the room. RoomBSS can "
@@ -163,11 +171,12 @@ class ParraSpence(ConvolutiveBSS):
         )
         taps = fft.irfft(found.unmixing, length, axis=0)[:n_taps].swapaxes(0, 1)
         ambiguity = Ambiguity(unresolved, reason) if len(unresolved) else None
+        unmixing = cross_power.pulled_apart(unmixing, covariance)
         return Filters(unmixing, stft, ambiguity=ambiguity, per_row={"taps_": taps})
 
     def _count_taps(self, frame_length: int, n_channels: int) -> int:
         if self.filter_length is None:
-            return max(min(frame_length // 8, _USUAL_TAPS // (n_channels - 1)), 1)
+            return max(min(frame_length // 4, _USUAL_TAPS // (n_channels - 1)), 1)
         most = min(max(frame_length // 2, 1), _MAX_TAPS // (n_channels - 1))
         if self.filter_length > most:
             raise ValueError(

@@ -11,8 +11,6 @@ from .._core.parameters import POSITIVE, check_parameters
 from .._engines.convolutive import geometry
 from ._base import ConvolutiveBSS
 
-_STEP = 0.5  # degrees
-
 
 class BeamResponse(NamedTuple):
     """The far-field response of some filters, as :func:`beam_response` returns it.
@@ -155,7 +153,7 @@ def source_directions(
     """Estimate the azimuth of each separated source.
 
     It is that of the level plane wave whose phases best match the source's column of `mixing_`,
-    summed over all frequencies, so spatial aliasing does no harm.
+    summed over the whole spectrum, so spatial aliasing does no harm.
 
     Parameters
     ----------
@@ -189,13 +187,7 @@ def source_directions(
     positions, frequencies, speed = _scene(
         estimator, mixing.mT, mic_positions, sfreq, speed_of_sound
     )
-    azimuths = geometry.azimuth_grid(positions[used], _STEP)
-    phases = np.sign(mixing[:, used]).conj().mT
-    fits = np.zeros((mixing.shape[2], len(azimuths)))
-    for band in np.array_split(np.arange(len(mixing)), len(mixing) // 128 + 1):
-        waves = steering_vectors(positions[used], azimuths, frequencies[band], speed_of_sound=speed)
-        fits += (np.abs(phases[band] @ waves) ** 2).sum(axis=0)
-    return azimuths[fits.argmax(axis=1)]
+    return geometry.best_azimuths(mixing[:, used], positions[used], frequencies / speed)
 
 
 def _checked(estimator: Any) -> ConvolutiveBSS:
@@ -217,7 +209,7 @@ def _scene(
         given[name] = getattr(estimator, name, defaults.get(name)) if value is None else value
         if given[name] is None:
             raise ValueError(f"Pass {name}: this {type(estimator).__name__} does not have it.")
-    check_parameters("the array", given, {})
+    check_parameters("the array", given, {"speed_of_sound": POSITIVE})
     frame_length = getattr(estimator, "frame_length_", max(2 * len(filters) - 2, 1))
     positions = geometry.check_positions(given["mic_positions"], filters.shape[2])
     return positions, np.fft.rfftfreq(frame_length, 1 / given["sfreq"]), given["speed_of_sound"]

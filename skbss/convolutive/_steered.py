@@ -17,7 +17,8 @@ from ..transforms._stft import STFT
 from ._base import ConvolutiveBSS, Filters
 
 _MOST_ALIKE = 0.95  # cosine between two steering vectors, in the bin where they differ most
-_FRAME_PER_DELAY = 4
+_FRAME_PER_DELAY = 16  # by default; under a quarter of that, a delay no longer fits a frame
+_WIDEST_AUDIO_ARRAY = 4.0  # metres
 
 
 class SteeredBSS(ConvolutiveBSS):
@@ -72,16 +73,29 @@ class SteeredBSS(ConvolutiveBSS):
         """Give the channels one scale, since steering vectors assume equal gains."""
         return np.full(len(deviations), np.sqrt(np.mean(deviations**2)))
 
+    def _wanted_frame_length(self) -> float:
+        usual = super()._wanted_frame_length()
+        if self.mic_positions is None:
+            return usual
+        width = np.linalg.norm(np.ptp(geometry.check_positions(self.mic_positions), axis=0))
+        return max(usual, _FRAME_PER_DELAY * float(width) / self.speed_of_sound * self.sfreq)
+
     def _steering(self, recording: Recording, stft: STFT) -> np.ndarray:
         """Return the sources' transfer functions, (n_frequencies, n_channels, n_directions)."""
-        leads = geometry.leads(self._used_positions(recording), self._angles())
-        advances = leads / self.speed_of_sound
+        positions = self._used_positions(recording)
+        advances = geometry.leads(positions, self._angles()) / self.speed_of_sound
         delay = np.ptp(advances, axis=0).max() * self.sfreq
-        if _FRAME_PER_DELAY * delay > stft.frame_length:
+        is_audio = self.speed_of_sound == geometry.SPEED_OF_SOUND and self.sfreq >= 8000
+        if is_audio and (width := np.ptp(positions, axis=0).max()) > _WIDEST_AUDIO_ARRAY:
+            warn(
+                f"The array is {width:g} m wide, so speech hardly reaches it as a plane wave. Is "
+                "mic_positions in metres? RoomBSS needs no geometry.",
+                DataWarning,
+            )
+        elif _FRAME_PER_DELAY / 4 * delay > stft.frame_length:
             warn(
                 f"Sound takes {delay:.0f} samples to cross the array, too long for frames of "
-                f"{stft.frame_length}. Check that mic_positions is in metres, or raise "
-                "frame_length.",
+                f"{stft.frame_length}. Raise frame_length, or pass a longer recording.",
                 DataWarning,
             )
         return geometry.steering(advances, stft.frequencies(self.sfreq))

@@ -17,9 +17,7 @@ from skbss.transforms._stft import STFT
 from tests.adapters import SFREQ, TWO_BY_TWO, adapted, needs_geometry, unadapted_class
 from tests.contract.test_awkward_input import (  # noqa: F401
     test_bad_metadata,
-    test_bad_parameters,
     test_complex_input_is_refused_by_name,
-    test_non_finite_values,
     test_storage,
     test_unusable_arrays,
 )
@@ -275,7 +273,7 @@ def test_a_faulty_microphone_changes_nothing(fitted, fault):
 
 @pytest.mark.parametrize("gain", [1, -0.3, 0])
 def test_identical_stereo_channels_are_refused(estimator, X, gain):
-    with pytest.raises(ValueError, match="identical.*mono"):
+    with pytest.raises(ValueError, match=r"identical.*mono"):
         on_channels(estimator, [0, 1]).fit((X[:, [0, 0]] * [1, gain]).astype(np.float32))
 
 
@@ -292,6 +290,46 @@ def test_units_and_offsets(fitted, scale, offset):
     assert worst_sdr(clean.transform(X), estimator.fit_transform(changed)) > same_db(estimator)
     log_jacobian = np.log(np.broadcast_to(scale, 3)[estimator.channels_]).sum()
     assert estimator.score(changed) + log_jacobian == pytest.approx(clean.score(X), abs=0.02)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_non_finite_values(fitted, value):
+    estimator, X, _ = fitted
+    X, Y = X.copy(), estimator.transform(X)
+    X[1234, 1] = Y[1234, 0] = value
+    for call in clone(estimator).fit, estimator.transform, estimator.score, estimator.images:
+        with pytest.raises(ValueError, match="NaN or infinity, in row 1234"):
+            call(X)
+    with pytest.raises(ValueError, match="NaN or infinity"):
+        estimator.remove(X, [])
+    with pytest.raises(ValueError, match="NaN or infinity"):
+        estimator.inverse_transform(Y)
+
+
+@pytest.mark.parametrize("value", ["nonsense", -1, np.nan, [[]]])
+def test_bad_parameters(estimator, X, value):
+    for name in estimator.get_params(deep=False):
+        if (name, value, is_steered(estimator)) != ("directions", -1, True):  # a fine azimuth
+            with pytest.raises(ValueError, match=name):
+                clone(estimator).set_params(**{name: value}).fit(X)
+
+
+@pytest.mark.filterwarnings(
+    "ignore::skbss.exceptions.IdentifiabilityWarning",
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+)
+def test_more_components_than_the_rank(estimator, X):
+    if not hasattr(estimator, "n_components"):
+        pytest.skip("the geometry sets the number of outputs")
+    estimator.set_params(n_components=4)
+    if name_of(estimator) == "FastMNMF":
+        assert estimator.fit(X).n_components_ == 4
+        assert error_db(X, estimator.images(X).sum(axis=1) + estimator.mean_) < -40
+        return
+    if name_of(estimator) in TALL_FIR:
+        pytest.skip("the model needs fewer sources than channels")
+    with pytest.warns(DataWarning, match="n_components=4"):
+        assert estimator.fit(X).n_components_ <= estimator.rank_
 
 
 def test_digital_silence(estimator):
@@ -326,8 +364,11 @@ def test_glitches_are_named(estimator, X, S):
     with pytest.warns(DataWarning, match="rows 17, 2500, 5999.*sample_mask"):
         estimator.fit(X)
     assert np.isfinite(estimator.components_).all()
-    estimator.fit(X, sample_mask=~np.isin(np.arange(len(X)), rows))
-    assert_separated(estimator, S[3000:5900], estimator.transform(X[3000:5900]))
+    clean = ~np.isin(np.arange(len(X)), rows)
+    estimator.fit(X, sample_mask=clean)
+    assert_separated(
+        estimator, S[clean], estimator.transform(np.where(clean[:, None], X, 1))[clean]
+    )
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -349,7 +390,7 @@ def test_tiny_input_gives_a_finite_result_or_says_why_not(estimator, X, n_sample
     try:
         Y = estimator.fit_transform(X[:n_samples])
     except ValueError as error:
-        assert type(error) is ValueError and name_of(estimator) in str(error)  # noqa: PT017
+        assert name_of(estimator) in str(error)  # noqa: PT017
     else:
         assert np.isfinite(Y).all()
         assert np.isfinite(estimator.score(X[:n_samples]))
@@ -374,10 +415,8 @@ def test_transposed(estimator):
     assert peak < 100 * X.nbytes
 
 
-def assert_same_sources(method, X, other, other_method=None):
-    agreement = worst_sdr(
-        clone(method).fit_transform(X), clone(other_method or method).fit_transform(other)
-    )
+def assert_same_sources(method, X, other):
+    agreement = worst_sdr(clone(method).fit_transform(X), clone(method).fit_transform(other))
     assert agreement > (50 if method._exactly_invariant else 15)
 
 

@@ -21,7 +21,8 @@ _BLOCK_FRAMES = 16
 _MIN_BLOCKS, _MAX_BLOCKS = 16, 64
 _PAUSE = 1e-2  # a block's weight stops growing at this share of the mean power
 _MOST_COHERENCE = 0.5
-_LEAST_CONTRAST = 1.5
+_LEAST_CONTRAST, _FAIR_CONTRAST = 1.5, 3.5
+_COHERENT = 0.05  # squared, over the whole recording
 
 RowUpdate = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
 """``update(i, form, unmixing)`` returns the column ``w`` that makes ``w^H form w`` small."""
@@ -119,14 +120,20 @@ def pulled_apart(unmixing: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     Where the array cannot resolve the sources the rows are all but parallel, and projection back
     would turn them into loud signals that cancel each other.
     """
-    outputs = unmixing @ loaded(covariance, 1e-12) @ adjoint(unmixing)
-    sizes = np.sqrt(np.abs(np.einsum("fii->fi", outputs)) + 1e-300)[..., None]
-    variances, axes = np.linalg.eigh(outputs / sizes / sizes.mT)
+    coherences, sizes = _coherences(unmixing, covariance)
+    variances, axes = np.linalg.eigh(coherences)
     gains = np.sqrt(np.maximum((1 - _MOST_COHERENCE) / np.maximum(variances, 1e-12), 1))
     return sizes * (axes * gains[:, None] @ adjoint(axes)) @ (unmixing / sizes)
 
 
-def contrasts(blocks: np.ndarray, unmixing: np.ndarray, bin_powers: np.ndarray) -> np.ndarray:
+def _coherences(unmixing: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the outputs' correlation matrices, and their deviations as columns."""
+    outputs = unmixing @ loaded(covariance, 1e-12) @ adjoint(unmixing)
+    sizes = np.sqrt(np.abs(np.einsum("fii->fi", outputs)) + 1e-300)[..., None]
+    return outputs / sizes / sizes.mT, sizes
+
+
+def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, bin_powers: np.ndarray) -> np.ndarray:
     """Return how much more each pair's power ratio varies over the blocks than its cross-power.
 
     It is near one if the two sources are steady or rise and fall together, or are still mixed.
@@ -143,7 +150,11 @@ def contrasts(blocks: np.ndarray, unmixing: np.ndarray, bin_powers: np.ndarray) 
 
 
 def unresolved_rows(blocks: np.ndarray, unmixing: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """Return the outputs whose contrast with some other is too low to trust."""
-    is_low = contrasts(blocks, unmixing, np.einsum("fii->f", covariance).real) < _LEAST_CONTRAST
+    """Return the outputs that have no contrast with another, or little and a coherence with it."""
+    bin_powers = np.einsum("fii->f", covariance).real
+    contrast = _contrasts(blocks, pulled_apart(unmixing, covariance), bin_powers)
+    coherences = np.abs(_coherences(unmixing, covariance)[0]) ** 2
+    is_coherent = np.average(coherences, axis=0, weights=bin_powers**0.75 + 1e-300) > _COHERENT
+    is_low = contrast < np.where(is_coherent, _FAIR_CONTRAST, _LEAST_CONTRAST)
     np.fill_diagonal(is_low, False)
     return np.flatnonzero(is_low.any(axis=1))

@@ -61,6 +61,13 @@ def frame_starts(run_lengths: np.ndarray, silences: np.ndarray, stft: STFT) -> n
     return audible if len(audible) else starts
 
 
+def spread(starts: np.ndarray, count: int | None) -> np.ndarray:
+    """Keep at most `count` frames, from all over."""
+    if count is None or len(starts) <= count:
+        return starts
+    return starts[np.arange(count) * len(starts) // count]
+
+
 def for_each_piece(
     samples: Samples,
     stft: STFT,
@@ -74,8 +81,11 @@ def for_each_piece(
 
     def analyse(first: int) -> Any:
         some = starts[first : first + count]
-        block = samples.to_numpy(int(some[0]), int(some[-1]) + length)
-        frames = sliding_window_view(np.ascontiguousarray(block), length, axis=1)[:, some - some[0]]
+        if some[-1] - some[0] > 2 * length * len(some):  # read no more than a long recording must
+            frames = np.stack([samples.to_numpy(at, at + length) for at in some.tolist()], axis=1)
+        else:
+            block = np.ascontiguousarray(samples.to_numpy(int(some[0]), int(some[-1]) + length))
+            frames = sliding_window_view(block, length, axis=1)[:, some - some[0]]
         return compute(stft.analyse(frames)[..., 0], slice(first, first + len(some)))
 
     for_each(analyse, range(0, len(starts), count), consume)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 SPEED_OF_SOUND = 343.0
+_AZIMUTH_STEP = 0.5
+_MATCHED_BINS = 300
 _FLAT = 1e-3  # an array that is thinner than this, for its length, is a line
 
 
@@ -73,3 +75,18 @@ def azimuth_grid(positions: np.ndarray, step: float) -> np.ndarray:
         return np.arange(0, 360, step)
     heading = np.round(np.degrees(np.arctan2(axes[0, 1], axes[0, 0])), 6)
     return (heading + 90) % 180 - 90 + np.arange(0, 180 + step / 2, step)
+
+
+def best_azimuths(
+    mixing: np.ndarray, positions: np.ndarray, wavenumbers: np.ndarray, elevation: float = 0.0
+) -> np.ndarray:
+    """Return the azimuth whose plane wave best matches the phases of each column of `mixing`.
+
+    `wavenumbers` are the bins' frequencies in cycles a metre.
+    """
+    azimuths = azimuth_grid(positions, _AZIMUTH_STEP)
+    some = slice(None, None, -(-len(mixing) // _MATCHED_BINS))
+    grid = np.column_stack([azimuths, np.full(len(azimuths), elevation)])
+    waves = steering(leads(positions, grid), wavenumbers[some])
+    fits = (np.abs(np.sign(mixing[some]).conj().mT @ waves) ** 2).sum(axis=0)
+    return azimuths[fits.argmax(axis=1)]

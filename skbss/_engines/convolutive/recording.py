@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.samples import Samples, subtract
 from ..._core.whitening import Whitening
 from ...transforms._stft import STFT
-from .frames import fitting_frame_length, for_each_piece, frame_starts, silent_stretches
+from .frames import fitting_frame_length, for_each_piece, frame_starts, silent_stretches, spread
 
 
 class Recording:
@@ -64,16 +64,14 @@ class Recording:
 
         With `max_frames`, a long recording gives that many frames, evenly spread.
         """
-        starts = self.frame_starts(stft)
-        if max_frames is not None and len(starts) > max_frames:
-            starts = starts[np.arange(max_frames) * len(starts) // max_frames]
+        starts = spread(self.frame_starts(stft), max_frames)
         shape = stft.n_frequencies, self.n_channels, len(starts)
         spectra = np.empty(shape, np.result_type(precision, np.complex64))
         self._scan(stft, starts, spectra)
         return spectra
 
     def covariance(self, stft: STFT) -> np.ndarray:
-        """Return the mean of ``x x^H`` in each bin. It costs nothing after `spectra`."""
+        """Return the mean of ``x x^H`` in each bin. After `spectra` it is of those frames, and free."""
         runs = self.samples.run_lengths
         if stft.frame_length > runs.max():  # as for FIR filters that were fitted to short segments
             shorter = STFT(fitting_frame_length(runs, stft.frame_length, 1))
@@ -93,7 +91,7 @@ class Recording:
             return spectra @ spectra.conj().mT
 
         for_each_piece(self.samples, stft, starts, compute, total.__iadd__)
-        self._covariances[_key(stft)] = total / len(starts)
+        self._covariances.setdefault(_key(stft), total / len(starts))
 
     @cached_property
     def _silences(self) -> np.ndarray:

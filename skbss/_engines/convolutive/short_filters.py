@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import fft
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import linear_sum_assignment, linprog
 
 from .cross_power import RowUpdate
@@ -29,7 +29,7 @@ def seat_sources(gains: np.ndarray, delays: np.ndarray) -> tuple[np.ndarray, np.
         delays[others, sources] - delays[own[sources], sources],
         bounds=[(0, None)] * n_channels + [(None, None if n_sources > 1 else 0)],
     )
-    return own, found.x[:-1]
+    return own, np.round(found.x[:-1]).astype(int)  # a fraction would spread every filter
 
 
 def limited_rows(own: np.ndarray, frame_length: int, filter_length: int) -> RowUpdate:
@@ -46,7 +46,8 @@ def limited_rows(own: np.ndarray, frame_length: int, filter_length: int) -> RowU
         system.flat[:: target.size + 1] += 1e-10 * system.diagonal().max()
         taps = np.zeros((filter_length, form.shape[1]))
         taps[0, own[i]] = 1
-        taps[:, free] = -solve(system, target.ravel(), assume_a="pos").reshape(target.shape)
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        taps[:, free] = -cho_solve(factor, target.ravel(), check_finite=False).reshape(target.shape)
         return fft.rfft(taps, frame_length, axis=0).conj()[..., None]
 
     return update
