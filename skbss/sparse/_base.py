@@ -147,7 +147,7 @@ class SparseBSS(Separator):
         excerpt = [piece.astype(np.float32) for piece in pieces.excerpt(_EXCERPT_ROWS)]
         lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, pieces.usual_length), 1)]
         costs = [
-            sum(np.linalg.norm(mdct(piece, length).coefficients, axis=1).sum() for piece in excerpt)
+            sum(_total_length(mdct(piece, length).coefficients) for piece in excerpt)
             for length in lengths
         ]
         return int(lengths[np.argmin(costs)])
@@ -350,6 +350,10 @@ class SparseBSS(Separator):
 
     def _as_components(self, sources: np.ndarray) -> np.ndarray:
         return sources[:, self._order] * self._gains
+
+
+def _total_length(rows: np.ndarray) -> float:
+    return float(np.sqrt(np.einsum("kc,kc->k", rows, rows)).sum())
 
 
 def _span_and_rest(directions: np.ndarray) -> list[np.ndarray]:

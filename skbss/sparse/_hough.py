@@ -41,14 +41,15 @@ class HoughBSS(SparseBSS):
     ``HoughBSS(transformation="mdct", decomposition="bess")`` is the pipeline for noise of [2]_:
     each channel is decomposed on cosine packets within an error bound, the atoms that all channels
     share give the directions, and sources are assigned in the MDCT. The paper gives no bound; here
-    it follows the noise level. The channels are first rotated so that no source is faint in any,
-    since it would share no atoms.
+    it follows the noise level. Unlike there, the channels are first rotated so that no source is
+    faint in any, and an atom's angle is that of its correlations with the channels, not of its
+    codes.
 
     References
     ----------
     .. [1] H. Shindo and Y. Hirai, "Blind source separation by a geometrical method", IJCNN, 2002.
     .. [2] B. V. Gowreesunker and A. H. Tewfik, "Dictionary and sparse decomposition method
-       selection for underdetermined blind source separation", EUSIPCO, 2007.
+       selection for underdetermined blind source separation".
 
     Examples
     --------

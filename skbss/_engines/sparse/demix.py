@@ -30,7 +30,7 @@ def demix(pieces: list[np.ndarray], scales: np.ndarray) -> tuple[np.ndarray, np.
     )
     n_others = votes.units.shape[1] - 1
     confidences = _DEFLATION * n_others / votes.spreads.astype(float) ** 2
-    votes = votes.take(confidences > _MIN_CONFIDENCE)
+    votes = votes.take(np.flatnonzero(confidences > _MIN_CONFIDENCE))
     confidences = confidences[confidences > _MIN_CONFIDENCE]
     variances = n_others * confidences / (_FREEDOM * (confidences - 1) ** 2)
     centres, errors = _centres(votes, variances, _clusters(votes, variances))

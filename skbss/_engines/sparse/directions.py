@@ -9,7 +9,7 @@ from .demix import demix
 from .histogram import histogram_peaks
 from .pieces import Pieces
 from .points import Points
-from .votes import Votes, elect, evidence, piece_votes, point_votes, pool, refine
+from .votes import Votes, cast_votes, elect, evidence, point_votes, refine
 
 _MAX_SOURCES = 64
 _DEMIX_ROWS = 2**20
@@ -36,11 +36,10 @@ def find_directions(
     The votes are always taken, because they tell whether the model holds. `finder` is "votes",
     "histogram", "demix", or "auto" for the votes if they show anything and else the histogram.
     """
-    gains = _quieten_noise(white)
+    gains = _quieten_noise(white, scales)
     pieces = Pieces(white.samples.project(np.diag(gains)))
     scales = scales / gains
-    cast = pieces.each(lambda piece, span: piece_votes(piece, span.start, scales))
-    votes = pool([part for parts in cast for part in parts])
+    votes = cast_votes(pieces, scales)
     clusters, tally = elect(votes, count or 0, max(count or 0, _MAX_SOURCES))
     n_elected = _n_sources(tally)
     elected = refine(votes, clusters[:, :n_elected]) if n_elected else clusters[:, :0]
@@ -87,13 +86,13 @@ def _sparsity(white: Pieces, axes: np.ndarray) -> np.ndarray:
     return 1 - np.pi / 2 * sizes.mean(axis=0) ** 2 / np.maximum((sizes**2).mean(axis=0), 1e-30)
 
 
-def _quieten_noise(white: Pieces) -> np.ndarray:
+def _quieten_noise(white: Pieces, scales: np.ndarray) -> np.ndarray:
     """Return gains that undo the whitening's boost of principal axes that hold only noise."""
-    n_axes = white.n_channels
-    if n_axes == 2:
-        return np.ones(2)
+    n_axes = len(scales)
     powers = np.clip(_sparsity(white, np.eye(n_axes)) / _SPARSE, 0.1 / n_axes, 1)
-    return np.sqrt(powers / powers.max()) if powers.max() == 1 else np.ones(n_axes)
+    if n_axes == 2:  # where a loud axis of noise may well be a source
+        powers = np.maximum(powers, (scales / scales.max()) ** 2)
+    return np.sqrt(powers) if powers.max() == 1 else np.ones(n_axes)
 
 
 def _contrasts(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
@@ -117,7 +116,7 @@ def _fill(directions: np.ndarray, count: int) -> np.ndarray:
 
 def _misfit(votes: Votes, elected: np.ndarray) -> str | None:
     """Say so if the votes are not those of sources that reach all channels at once."""
-    agreeing = votes.take(votes.offsets(elected).min(axis=0, initial=np.inf) < 1)
+    agreeing = votes.take(np.flatnonzero((votes.offsets(elected) < 1).any(axis=0)))
     if not len(agreeing.spreads):
         return None
     if np.average(agreeing.quadrature, weights=agreeing.worth) < _MAX_QUADRATURE:

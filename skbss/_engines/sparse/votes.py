@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.threads import for_each
 from ...transforms import STFT
+from .pieces import Pieces, Span
 
 _FRAME_LENGTHS = (32, 128, 512, 2048, 8192)
 _POWER_FLOOR = 1e-6  # of white data: below it, rounding may empty a channel and feign a direction
 _MIN_SPREAD, _MAX_SPREAD = 0.002, 0.25
 _CORE, _RING = 0.5, 2.5  # in spreads: a vote within the first is for, within the second against
 _LOUD = 6  # times the lower quartile of a band: noise gets there in one tile of 100,000
-_ELSEWHERE = 0.35
+_ELSEWHERE = np.array([0.15, 0.35])  # shares of the support at which none and all of it counts
 _MAX_VOTES = 2**17
 _N_CANDIDATES, _N_VOTERS = 128, 1024
 _PATIENCE = 2  # clusters in a row that may fail before the search ends
@@ -37,9 +39,13 @@ class Votes(NamedTuple):
         """How much each vote counts: the sharper, the less likely by chance."""
         return np.log(2 * _MAX_SPREAD / self.spreads)
 
-    def take(self, index: np.ndarray | slice) -> "Votes":
+    def take(self, index: np.ndarray) -> "Votes":
         """Select some of the votes."""
-        return Votes(*(field[index] for field in self))
+        return Votes(*(field.take(index, axis=0) for field in self))
+
+    def every(self, step: int, first: int = 0) -> "Votes":
+        """Thin the votes evenly."""
+        return self.take(np.arange(first % step, len(self.spreads), step))
 
     def offsets(self, directions: np.ndarray) -> np.ndarray:
         """Return (n_directions, n_votes): the squared distances, in units of the spreads."""
@@ -63,7 +69,7 @@ def tile_votes(
 
     powers = np.einsum("ckt,ckt->ct", tiles, tiles)
     units = (powers == powers.max(axis=0)).astype(np.float32)
-    for _ in range(3):  # of the power method, which is ample where one direction dominates
+    for _ in range(2):  # of the power method, which is ample where one direction dominates
         along = np.einsum("ckt,ct->kt", tiles, units)
         units = np.einsum("ckt,kt->ct", tiles, along)
         largest = np.linalg.norm(units, axis=0) + 1e-20
@@ -83,7 +89,7 @@ def tile_votes(
     )
     begins = start + counted % grid[1] * hop * shape[1]
     return Votes(
-        units.T[counted],
+        units.take(counted, axis=1).T,
         np.sqrt(squared[counted]),
         ((shifted**2).sum(axis=0) / squared)[counted],
         begins[:, None] + [0, hop * (shape[1] + 1)],
@@ -115,10 +121,20 @@ def _background(powers: np.ndarray) -> np.ndarray:
     return np.repeat(levels, width, axis=1)
 
 
-def piece_votes(piece: np.ndarray, start: int, scales: np.ndarray) -> list[Votes]:
-    """Return the votes at the four longest frames that fit: tones need long ones, clicks short."""
-    fitting = [length for length in _FRAME_LENGTHS if 2 * length <= max(len(piece), 64)]
-    return [tile_votes(piece, start, scales, length, (3, 3)) for length in fitting[-4:]]
+def cast_votes(pieces: Pieces, scales: np.ndarray) -> Votes:
+    """Pool the votes at the four longest frames that fit: tones need long ones, clicks short."""
+
+    def fitting(span: Span) -> list[int]:
+        longest = max((span.stop - span.start) // 2, _FRAME_LENGTHS[0])
+        return [length for length in _FRAME_LENGTHS if length <= longest][-4:]
+
+    def cast(task: tuple[Span, int]) -> Votes:
+        span, length = task
+        return tile_votes(pieces.read(span), span.start, scales, length, (3, 3))
+
+    parts: list[Votes] = []
+    for_each(cast, [(span, each) for span in pieces.spans for each in fitting(span)], parts.append)
+    return pool(parts)
 
 
 def point_votes(points: np.ndarray, spread: float) -> Votes:
@@ -131,7 +147,7 @@ def point_votes(points: np.ndarray, spread: float) -> Votes:
 def pool(parts: list[Votes]) -> Votes:
     """Join votes, thinned to a bounded number, the sharpest first."""
     step = sum(len(part.spreads) for part in parts) // _MAX_VOTES + 1
-    thinned = [part.take(slice(index % step, None, step)) for index, part in enumerate(parts)]
+    thinned = [part.every(step, index) for index, part in enumerate(parts)]
     votes = Votes(*map(np.concatenate, zip(*thinned, strict=True)))
     return votes.take(np.argsort(votes.spreads))
 
@@ -143,23 +159,38 @@ def evidence(votes: Votes, direction: np.ndarray, n_cast: int) -> float:
     from its neighbours. Accidents of notes that beat recur as a recording goes on, so what is
     needed grows with the number of votes cast. A click or a cut has a direction too, and so have
     two notes in a frame too short to part them: a share of the support must come from other times
-    than its busiest moment, and from other frame lengths than its best.
+    than its busiest instant, and from other frame lengths than its best.
     """
     (offsets,) = votes.offsets(direction[:, None])
     near = np.flatnonzero(offsets < _RING**2)
     support = np.where(offsets[near] < _CORE**2, 1, -1) * votes.worth[near]
-    if not (support > 0).any():
+    if not np.cumsum(support).max(initial=0):
         return 0.0
-    begins, ends = votes.times[near].T
-    lengths = ends - begins
-    briefest = np.flatnonzero(lengths == lengths[support > 0].min())
-    moments = briefest[:: len(briefest) // 32 + 1, None]
-    groups = [(begins < ends[moments]) & (ends > begins[moments])]
+    begins, ends = votes.times.take(near, axis=0).T
+    groups = [_at_busiest_instants(begins, ends, support)]
     if np.ptp(np.diff(votes.times)):
-        groups.append(lengths == np.unique(lengths)[:, None])
-    apart = [support[~group[(group @ support).argmax()]] / _ELSEWHERE for group in groups]
-    least = min(np.cumsum(part).max(initial=0) for part in (support, *apart))
-    return float(least) / (10 + n_cast / 600)
+        groups.append(ends - begins == np.bincount(ends - begins, support).argmax())
+    total, *apart = (
+        np.cumsum(part).max(initial=0) for part in (support, *(support[~each] for each in groups))
+    )
+    needed = 10 + n_cast / 600
+    lasting = np.interp(min(apart), _ELSEWHERE * total, [0, total]) / needed
+    # Failed clusters keep an order, for a caller who knows that there are more sources.
+    return float(max(lasting, 0.5 * total / (total + needed)))
+
+
+def _at_busiest_instants(begins: np.ndarray, ends: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Mark the votes that cover the busiest instant, and the next if that is most of the rest."""
+    instants, events = np.unique([begins, ends], return_inverse=True)
+
+    def busiest(weights: np.ndarray) -> np.ndarray:
+        levels = np.bincount(events.ravel(), np.append(weights, -weights)).cumsum()
+        return (begins <= instants[levels.argmax()]) & (instants[levels.argmax()] < ends)
+
+    first = busiest(support)
+    rest = np.maximum(support, 0) * ~first
+    second = busiest(rest)
+    return first | second if rest @ second > (1 - _ELSEWHERE[1]) * rest.sum() else first
 
 
 def elect(votes: Votes, at_least: int, at_most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -206,12 +237,12 @@ def refine(votes: Votes, directions: np.ndarray) -> np.ndarray:
 def _densest(votes: Votes) -> np.ndarray:
     n_votes = len(votes.spreads)
     candidates = votes.units[np.geomspace(1, n_votes, _N_CANDIDATES).astype(int) - 1].T
-    voters = votes.take(slice(None, None, n_votes // _N_VOTERS + 1))
+    voters = votes.every(n_votes // _N_VOTERS + 1)
     return candidates[:, [(_closeness(voters.offsets(candidates)) @ voters.worth).argmax()]]
 
 
 def _closeness(offsets: np.ndarray) -> np.ndarray:
-    return (1 + offsets / _CORE**2) ** -2
+    return np.square(_CORE**2 / (_CORE**2 + offsets))
 
 
 def _claims(votes: Votes, directions: np.ndarray) -> np.ndarray:
@@ -221,5 +252,7 @@ def _claims(votes: Votes, directions: np.ndarray) -> np.ndarray:
 
 def _mean(votes: Votes, weights: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Average the votes for each direction, with their signs aligned to it."""
-    moved = (weights * np.sign(directions.T @ votes.units.T) @ votes.units).T + 1e-9 * directions
+    moved = (
+        weights * np.sign(directions.T.astype(np.float32) @ votes.units.T) @ votes.units
+    ).T + 1e-9 * directions
     return moved / np.linalg.norm(moved, axis=0)
