@@ -77,7 +77,7 @@ class ConvolutiveBSS(Separator):
     neighbours, and override `_count_components` to allow more sources than channels.
     """
 
-    _family_rules = _FAMILY_RULES
+    _family_rules: ClassVar[Mapping[str, Rule]] = _FAMILY_RULES
     _uses_time = True
     _reads_neighbours = True
     _frame_seconds: ClassVar[float] = 0.256
@@ -189,6 +189,7 @@ class ConvolutiveBSS(Separator):
         if length is None:
             runs, wanted = recording.samples.run_lengths, self._wanted_frame_length()
             min_frames = self._min_frames * max(recording.n_channels, 8) // 8
+            min_frames = int(min_frames / recording.audible_share)
             length = fitting_frame_length(runs, wanted, min_frames)
             if 4 * length < fitting_frame_length(runs.sum(keepdims=True), wanted, min_frames):
                 warn(
@@ -198,7 +199,10 @@ class ConvolutiveBSS(Separator):
                     DataWarning,
                 )
             length = max(length, 2 * (hop or 0))
-        return STFT(length, hop, self._window)
+        stft = STFT(length, hop, self._window)
+        if self._min_frames:
+            recording.frame_starts(stft)  # refuses frames that do not fit
+        return stft
 
     def _in_bins(self, filters: Filters, recording: Recording) -> Filters:
         if filters.stft is not None:

@@ -38,7 +38,8 @@ class ParraSpence(ConvolutiveBSS):
     their permutation. The sources may be Gaussian, but their levels must vary, and not together.
 
     It needs little reverberation: in an ordinary room it gains only a few dB. Three or more
-    sources need spare microphones, or each a microphone close to it. It takes no more than 16 microphones.
+    sources need spare microphones, or each a microphone close to it. It takes no more than 16
+    microphones.
 
     Parameters
     ----------
@@ -181,7 +182,7 @@ class ParraSpence(ConvolutiveBSS):
         if self.filter_length > most:
             raise ValueError(
                 f"filter_length={self.filter_length} is above the {most} that ParraSpence allows "
-                f"with {n_channels} microphones and frames of {frame_length} samples: half a frame, "
-                f"and {_MAX_TAPS} taps an output. Use RoomBSS for long filters."
+                f"with {n_channels} microphones and frames of {frame_length} samples: half a "
+                f"frame, and {_MAX_TAPS} taps an output. Use RoomBSS for long filters."
             )
         return self.filter_length

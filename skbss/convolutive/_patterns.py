@@ -132,7 +132,7 @@ def beam_response(
         filters = np.asarray(estimator)
         if filters.ndim != 3 or filters.dtype.kind not in "iufc" or not np.isfinite(filters).all():
             raise ValueError(
-                "The filters must be finite numbers of shape (n_frequencies, n_outputs, n_channels)."
+                "Filters must be finite numbers of shape (n_frequencies, n_outputs, n_channels)."
             )
     positions, frequencies, speed = _scene(estimator, filters, mic_positions, sfreq, speed_of_sound)
     if directions is None:
@@ -202,7 +202,7 @@ def _checked(estimator: Any) -> ConvolutiveBSS:
 def _scene(
     estimator: Any, filters: np.ndarray, mic_positions: Any, sfreq: Any, speed_of_sound: Any
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the positions, the filters' frequencies and the speed: as given, or the estimator's."""
+    """Return the positions, the bins' frequencies and the speed: as given, or the estimator's."""
     given = {"mic_positions": mic_positions, "sfreq": sfreq, "speed_of_sound": speed_of_sound}
     defaults = {"speed_of_sound": geometry.SPEED_OF_SOUND}
     for name, value in given.items():

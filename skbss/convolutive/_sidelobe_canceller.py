@@ -10,9 +10,9 @@ from .._core.parameters import NONE, POSITIVE, Rule, either
 from .._core.validation import warn
 from .._core.whitening import Whitening
 from .._engines.convolutive.beams import constrain, minimum_variance
-from ..exceptions import IdentifiabilityWarning
 from .._engines.convolutive.geometry import SPEED_OF_SOUND
 from .._engines.convolutive.recording import Recording
+from ..exceptions import IdentifiabilityWarning
 from ._base import ConvolutiveBSS, Filters
 from ._docs import fill_docstring
 from ._steered import SteeredBSS
@@ -112,7 +112,7 @@ class SidelobeCanceller(SteeredBSS):
         return 1
 
     def _scales(self, deviations: np.ndarray) -> np.ndarray:
-        """Leave each channel its own unit without a geometry: a noise reference may be any sensor."""
+        """Without a geometry, scale each channel alone: a noise reference may be any sensor."""
         return deviations if self.directions is None else super()._scales(deviations)
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:

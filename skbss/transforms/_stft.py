@@ -1,7 +1,5 @@
 """The short-time Fourier transform, with an exact inverse at any length."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
@@ -48,10 +46,10 @@ class STFT:
     def __init__(
         self, frame_length: int, hop_length: int | None = None, window: str = "hann"
     ) -> None:
-        if not isinstance(frame_length, Integral) or frame_length < 1:
+        if not isinstance(frame_length, int | np.integer) or frame_length < 1:
             raise ValueError(f"frame_length must be a positive integer, not {frame_length!r}.")
         hop = max(frame_length // 4, 1) if hop_length is None else hop_length
-        if not isinstance(hop, Integral) or not 1 <= hop <= frame_length:
+        if not isinstance(hop, int | np.integer) or not 1 <= hop <= frame_length:
             raise ValueError(
                 f"hop_length must be an integer from 1 to frame_length={frame_length}, not {hop!r}."
             )

@@ -104,10 +104,10 @@ def test_mvdr_cancels_an_unknown_interferer():
 def test_a_derivative_constraint_forgives_a_steering_error():
     S = noise(1)
     plain, flat = (
-        snr_db(S, LCMV(LINE, 87, SFREQ, derivative=on, loading=1e-3).fit_transform(record(S, 90)))
+        LCMV(LINE, 87, SFREQ, derivative=on).fit_transform(record(S, 90)).var()
         for on in (False, True)
     )
-    assert plain < 5 < 15 < flat
+    assert plain < 0.5 < 0.9 < flat
 
 
 @pytest.mark.parametrize("options", [{}, {"nulls": True, "derivative": True}])

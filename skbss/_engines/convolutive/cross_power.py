@@ -45,14 +45,15 @@ def block_covariances(recording: Recording, stft: STFT, n_blocks: int | None) ->
     size = min(_BLOCK_FRAMES, len(starts) / _MIN_BLOCKS)
     if n_blocks is not None:
         size = len(starts) / n_blocks
-    edges = recording.samples.window_edges(max(size, 1) * len(recording.samples) / len(starts))
+    rows_per_frame = recording.audible_share * len(recording.samples) / len(starts)
+    edges = recording.samples.window_edges(max(size, 1) * rows_per_frame)
     centres = starts + stft.frame_length // 2
     labels = np.unique(np.searchsorted(edges, centres, "right"), return_inverse=True)[1]
     if n_blocks is None:
         stride = labels[-1] // _MAX_BLOCKS + 1
         starts, labels = starts[labels % stride == 0], labels[labels % stride == 0] // stride
     counts, m = np.bincount(labels), recording.n_channels
-    blocks = np.zeros((stft.n_frequencies, len(counts), m, m), complex)
+    blocks = np.zeros((stft.n_frequencies, len(counts), m, m), np.complex128)
 
     def compute(spectra: np.ndarray, frames: slice) -> tuple[np.ndarray, np.ndarray]:
         present = np.unique(labels[frames])

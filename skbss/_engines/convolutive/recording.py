@@ -71,7 +71,7 @@ class Recording:
         return spectra
 
     def covariance(self, stft: STFT) -> np.ndarray:
-        """Return the mean of ``x x^H`` in each bin. After `spectra` it is of those frames, and free."""
+        """Return the mean of ``x x^H`` in each bin. After `spectra`, of its frames, for free."""
         runs = self.samples.run_lengths
         if stft.frame_length > runs.max():  # as for FIR filters that were fitted to short segments
             shorter = STFT(fitting_frame_length(runs, stft.frame_length, 1))
@@ -81,7 +81,7 @@ class Recording:
         return self._covariances[_key(stft)]
 
     def _scan(self, stft: STFT, starts: np.ndarray, out: np.ndarray | None = None) -> None:
-        total = np.zeros((stft.n_frequencies, self.n_channels, self.n_channels), complex)
+        total = np.zeros((stft.n_frequencies, self.n_channels, self.n_channels), np.complex128)
         gain = 1 / np.linalg.norm(stft.taper)
 
         def compute(spectra: np.ndarray, frames: slice) -> np.ndarray:
@@ -92,6 +92,11 @@ class Recording:
 
         for_each_piece(self.samples, stft, starts, compute, total.__iadd__)
         self._covariances.setdefault(_key(stft), total / len(starts))
+
+    @property
+    def audible_share(self) -> float:
+        """The share of the rows that are not digital silence, but at least a tenth."""
+        return max(1 - float(np.diff(self._silences).sum()) / len(self.samples), 0.1)
 
     @cached_property
     def _silences(self) -> np.ndarray:
