@@ -363,10 +363,15 @@ def _span_and_rest(directions: np.ndarray) -> list[np.ndarray]:
 
 
 def _unexplained(white: Pieces, whitening: Whitening, directions: np.ndarray) -> str | None:
-    """Say so if more than noise lies outside the span of the directions."""
+    """Say so if more than noise lies outside the span of the directions, or if that is mono."""
     span, rest = _span_and_rest(directions)
     inside = np.linalg.qr(whitening.inverse @ span).Q.T @ whitening.inverse
     share = 1 - np.vdot(inside, inside) / whitening.total_variance
+    if directions.shape[1] == 1 and share < _NEGLIGIBLE**2:
+        return (
+            "finds one direction and next to nothing else: the channels are identical but for a "
+            "gain and faint noise. Sources in a mono recording cannot be told apart."
+        )
     if share < _NEGLIGIBLE or not holds_more_than_noise(white, rest):
         return None
     return (

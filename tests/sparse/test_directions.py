@@ -71,6 +71,11 @@ def test_sources_that_are_sparse_in_time():
     assert worst_angle(mixing, find(spikes @ mixing.T, transformation="identity")) < 0.5
 
 
+def test_mono_with_dither_is_named():
+    with pytest.warns(IdentifiabilityWarning, match="mono"):
+        find(noisy(notes().sum(axis=1, keepdims=True) * [1, 0.7], 60))
+
+
 def test_sources_that_are_missed_are_named():
     rng = np.random.default_rng(0)
     hum = signal.lfilter([1], [1, -0.95], rng.standard_normal((20_000, 3)), axis=0)
