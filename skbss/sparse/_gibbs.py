@@ -27,8 +27,8 @@ class GibbsBSS(SparseBSS):
     and not in a room.
 
     The spreads hold if coefficients are independent and follow the law, which real sound does
-    only roughly. With more sources than channels they absorb some noise, so its variance comes
-    out low.
+    only roughly. With more sources than channels, faint sources and noise explain much the same
+    data: the chain moves slowly between them, and `noise_variance_` is only a rough figure.
 
     Parameters
     ----------
@@ -116,6 +116,7 @@ class GibbsBSS(SparseBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {**SparseBSS._rules, "n_draws": COUNT}
+    _reads_neighbours = True
 
     def __init__(
         self,
@@ -158,7 +159,9 @@ class GibbsBSS(SparseBSS):
         self._level = _level(coefficients)
         # Digital silence follows no law.
         heard = coefficients[np.abs(coefficients).max(axis=1) >= FLOOR * self._level]
-        noise = np.sqrt(noise_floor(excerpt, self.frame_length_, n_sources))
+        # Sources that are sparse in time alone would look like noise in the spectrogram.
+        in_time = isinstance(self.transformation, str) and self.transformation == "identity"
+        noise = 0.0 if in_time else noise_floor(excerpt, n_sources) ** 0.5
         chain = gibbs.sample(heard / self._level, directions, noise, self.max_iter, self.tol, rng)
         model, self._seed = chain.mean(), int(rng.integers(2**32))
         errors = chain.sources - posterior_mean(chain.typical, model, self.n_draws, self._seed)
@@ -177,7 +180,8 @@ class GibbsBSS(SparseBSS):
         return posterior_mean(coefficients.T / level, model, self.n_draws, self._seed).T * level
 
     def _describe(self, to_channels: np.ndarray) -> None:
-        directions, noise, degrees, scales = vars(self).pop("_trace")
+        directions, noise, degrees, scales = self._trace
+        del self._trace
         order, gains = self._order, np.abs(self._gains) * self._level
         self._to_channels, self._columns = to_channels, directions[..., order] / self._gains
         self.noise_variance_trace_ = (noise * self._level) ** 2 / noise_gain(self._to_working)
@@ -186,7 +190,7 @@ class GibbsBSS(SparseBSS):
         draws = gibbs.after_burn_in(self._columns)
         roots = np.linalg.qr((draws - draws.mean(axis=0)).transpose(2, 0, 1), mode="r")
         self.mixing_std_ = np.linalg.norm(roots @ to_channels.T, axis=1).T / np.sqrt(len(draws))
-        self.source_std_ = vars(self).pop("_deviations")[order] * gains
+        self.source_std_ = self._deviations[order] * gains
         self.noise_variance_ = float(gibbs.after_burn_in(self.noise_variance_trace_).mean())
         self.degrees_of_freedom_ = self._degrees[order, 0]
         self.scales_ = self._scales[order, 0] * gains

@@ -51,9 +51,10 @@ class LocalGaussianBSS(SparseBSS):
     -----
     The model is that of [1]_, but its variances are not that paper's maximum-likelihood ones. They
     start as the output powers of minimum-variance beamformers on the covariance of 3 × 3 points.
-    Twice, the estimated sources are analysed again with other windows, and their smoothed spectra
-    become the variances. Each time two windows are blended, region by region, in favour of the one
-    in which the sources overlap less.
+    Twice, the estimated sources are analysed again with other windows, and their smoothed spectra,
+    weighted by each source's lasting spectrum and broadband activity, become the variances. Each
+    time two windows are blended, region by region, in favour of the one in which the sources
+    overlap less.
 
     The filter is refused for sources that span more than 16 channels.
 
@@ -101,7 +102,7 @@ class LocalGaussianBSS(SparseBSS):
     def _learn(self, pieces: Pieces, directions: np.ndarray) -> np.ndarray:
         n_channels, n_sources = directions.shape
         if self.noise_variance is None:
-            self._noise = noise_floor(pieces.excerpt(_EXCERPT_ROWS), self.frame_length_, n_sources)
+            self._noise = noise_floor(pieces.excerpt(_EXCERPT_ROWS), n_sources)
         else:
             self._noise = float(self.noise_variance) * noise_gain(self._to_working)
         if n_channels > _MAX_CHANNELS and (self._noise or n_sources > n_channels):

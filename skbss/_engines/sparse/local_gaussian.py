@@ -18,8 +18,9 @@ from .wiener import Covariances, apply, wiener
 _PASSES = ((-2, 1), (-3, 0))
 _RELAXATION = 1.4  # variances taken from an estimate pull towards it, so a plain step falls short
 _TRUST = 6  # the power of the overlap by which a window loses weight
-_REGION = 4, 16  # in central windows, and in their bins twice over
-_CONTEXT = 48  # frames over which a source's spectrum is remembered
+_REGION = 4, 8  # central windows, and bins of theirs
+_SPAN = 48  # frames over which a source's spectrum is averaged
+_BANDS = 4  # over which its activity is
 _LOADING = 3e-6  # of the local power: the noise that keeps float32 elimination sound
 _TINY = 1e-18  # the power of silence, in a piece whose peak is 1
 _FRAME_LENGTHS = 2 ** np.arange(6, 15)
@@ -62,7 +63,7 @@ class _Window(Planes):
         super().__init__(length)
         starts, duration = self.stft.frame_starts(n_samples), _REGION[0] * central
         first = (starts[0] + length // 2) / duration
-        n_bands = max(central // _REGION[1], 1)
+        n_bands = max(central // (2 * _REGION[1]), 1)
         self._times = coarse_grid(
             len(starts), first, starts.step / duration, n_samples // duration + 1
         )
@@ -87,7 +88,7 @@ def _refine(
     for window in windows:
         present = window.forward(sources)
         spectra = window.forward(mixture) if noise else apply(directions, present)
-        variances = _source_variances(present)
+        variances = _source_variances(present, noise)
         loading = _loading(variances, noise)
         steps.append(wiener(spectra, directions, variances, loading))
         steps[-1] -= present
@@ -113,14 +114,22 @@ def _capon_variances(spectra: np.ndarray, directions: np.ndarray, noise: float) 
     return np.maximum(powers - noise, noise / 20) if noise else powers
 
 
-def _source_variances(spectra: np.ndarray) -> np.ndarray:
-    """Return local variances, drawn a quarter of the way to each source's lasting spectrum."""
-    deviations = smooth(np.abs(spectra), 0.2, 0.5)
-    n_frames = spectra.shape[1]
-    pooling, spreading = coarse_grid(n_frames, 0, 1 / _CONTEXT, n_frames // _CONTEXT + 1)
-    for plane in deviations:
-        plane *= np.sqrt(plane * (spreading @ (pooling @ plane)))
-    return deviations
+def _source_variances(spectra: np.ndarray, noise: float) -> np.ndarray:
+    """Return local variances, raised where a source is loud in that bin or in that frame."""
+    deviations = smooth(np.abs(spectra), 0.1, 0.5)
+    _, n_frames, n_bins = spectra.shape
+    to_spans, from_spans = coarse_grid(n_frames, 0, 1 / _SPAN, n_frames // _SPAN + 1)
+    to_bands, from_bands = (
+        each.toarray().T for each in coarse_grid(n_bins, 0, _BANDS / (n_bins - 1), _BANDS + 1)
+    )
+    activity = deviations @ to_bands + _TINY
+    variances = (activity / activity.max(axis=0)) @ from_bands
+    for variance, deviation in zip(variances, deviations, strict=True):
+        variance *= deviation * (from_spans @ (to_spans @ deviation))
+        np.multiply(deviation, np.sqrt(variance), out=variance)
+    if noise:  # Only against noise does their total count.
+        variances *= (deviations**2).sum(axis=0) / (variances.sum(axis=0) + _TINY)
+    return variances
 
 
 def least_overlap_length(excerpt: list[np.ndarray], longest: int) -> int:

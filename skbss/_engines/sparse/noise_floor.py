@@ -13,14 +13,15 @@ _MAX_ANISOTROPY = 1.2
 _MAX_VARIANCE = 0.85  # of the total: white sources are not noise
 
 
-def noise_floor(excerpt: list[np.ndarray], frame_length: int, n_sources: int) -> float:
+def noise_floor(excerpt: list[np.ndarray], n_sources: int) -> float:
     """Return the noise variance in pieces of unit variance, or 0 if they show none.
 
     White noise gives many patches one power in their weakest direction, and none less. So does a
     source that was noisy before it was mixed. Where the mixing can be inverted, and that source
     recovered exactly, the floor must therefore be the same in every direction.
     """
-    planes = Planes(int(np.clip(frame_length, 4 * _BINS, 1024)))
+    # In a short window the sources leak everywhere, and that would pass for a floor.
+    planes = Planes(1024 if max(map(len, excerpt)) >= 2**13 else 256)
     patches = np.concatenate([_patches(planes.forward(x.T.astype(np.float32))) for x in excerpt])
     n_channels, powers = patches.shape[1], np.linalg.eigvalsh(patches)
     is_invertible = n_sources <= n_channels
