@@ -13,6 +13,8 @@ from ._base import Filters
 from ._docs import fill_docstring
 from ._per_bin import PerBinBSS
 
+_MAX_SOURCES = 32
+
 
 @fill_docstring
 class FastMNMF(PerBinBSS):
@@ -30,9 +32,9 @@ class FastMNMF(PerBinBSS):
     Parameters
     ----------
     n_components : int, default=None
-        The number of sources, which may exceed that of the microphones. None means the rank of the
-        data.
-    n_bases : int, default=8
+        The number of sources, which may exceed that of the microphones, up to 32. None means the
+        rank of the data.
+    n_bases : int, default=16
         The spectral patterns of each source.
     update : {"ip", "ip2", "iss"}, default="ip"
         Iterative projection of one row or of two at a time, or iterative source steering. All
@@ -92,7 +94,7 @@ class FastMNMF(PerBinBSS):
         self,
         n_components: int | None = None,
         *,
-        n_bases: int = 8,
+        n_bases: int = 16,
         update: str = "ip",
         init: str = "fdica",
         frame_length: int | None = None,
@@ -118,7 +120,10 @@ class FastMNMF(PerBinBSS):
         self.verbose = verbose
 
     def _count_components(self, rank: int) -> int:
-        return int(self.n_components or rank)
+        count = int(self.n_components or rank)
+        if count > _MAX_SOURCES:
+            raise ValueError(f"FastMNMF is limited to n_components={_MAX_SOURCES}, not {count}.")
+        return count
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
         stft = self._choose_frames(recording)
@@ -130,6 +135,8 @@ class FastMNMF(PerBinBSS):
         start = starting_unmixing(
             bins, min(n_sources, recording.n_channels), self.init, square=True
         )
+        if self.init == "fdica":
+            low_rank.follow_outputs(bins, factors, start)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
 
         norm = np.linalg.norm(stft.taper)  # by which the recording's spectra were divided

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._engines.convolutive.bins import iterate, white_bins
 from .._engines.convolutive.independent_bins import starting_unmixing
-from .._engines.convolutive.low_rank import low_rank_covariances, random_model
+from .._engines.convolutive.low_rank import follow_outputs, low_rank_covariances, random_model
 from .._engines.convolutive.recording import Recording
 from ._base import Filters
 from ._docs import fill_docstring
@@ -24,7 +24,7 @@ class ILRMA(PerBinBSS):
     Parameters
     ----------
     %(n_components)s
-    n_bases : int, default=8
+    n_bases : int, default=16
         The spectral patterns of each source.
     update : {"ip", "ip2", "iss"}, default="ip"
         Iterative projection of one row or of two at a time, or iterative source steering. All
@@ -51,6 +51,11 @@ class ILRMA(PerBinBSS):
     --------
     FastMNMF : Lets a source fill more than one direction in a bin.
 
+    Notes
+    -----
+    After an FDICA start, each pattern begins as one band of the outputs, scaled at random. With
+    ``init="identity"`` the factors are wholly random, as in the paper.
+
     References
     ----------
     .. [1] D. Kitamura, N. Ono, H. Sawada, H. Kameoka and H. Saruwatari, "Determined blind source
@@ -72,7 +77,7 @@ class ILRMA(PerBinBSS):
         self,
         n_components: int | None = None,
         *,
-        n_bases: int = 8,
+        n_bases: int = 16,
         update: str = "ip",
         init: str = "fdica",
         frame_length: int | None = None,
@@ -103,5 +108,7 @@ class ILRMA(PerBinBSS):
         factors = random_model(bins, n_sources, self.n_bases, self.random_state, full_rank=False)
         model = partial(low_rank_covariances, bins, factors)
         start = starting_unmixing(bins, n_sources, self.init)
+        if self.init == "fdica":
+            follow_outputs(bins, factors, start)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
         return self._finish(found, bins, stft)

@@ -5,7 +5,7 @@ assignment. An order is an (n_bins, n_sources) array that names the output of ea
 """
 
 from functools import cache
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 from scipy import fft
@@ -16,6 +16,7 @@ _MAX_ENUMERATED = 5  # sources, up to which trying all orders is quickest
 _GROUP = 8  # bins, which together resolve an eighth of a frame in time
 # A neighbourhood runs from its band's frequencies over this ratio to the same times it.
 _WIDE, _NARROW = (np.inf,) * 5 + (4, 2, 2), (1.4, 1.1, 1.1, 1.0, 1.0)
+_MAX_CHANNELS = 8  # that are compared between bands
 _CONTINUITY_BINS = 8
 _DELAY_STEPS = 8  # per sample
 
@@ -36,7 +37,8 @@ def align(outputs: np.ndarray, mixing: np.ndarray, rule: str = "envelope") -> np
     order = _by_neighbours(shares, order, _WIDE + _NARROW)
     if n_bins < 2 * _GROUP:
         return order
-    order = reorder(order, _join_bands(reorder(outputs, order), reorder(shares, order)))
+    columns = mixing[:, :_MAX_CHANNELS].mT.astype(np.complex64)
+    order = reorder(order, _join_bands(*(reorder(x, order) for x in (outputs, shares, columns))))
     return _by_neighbours(shares, order, _NARROW[-2:])
 
 
@@ -95,19 +97,17 @@ def _by_neighbours(
     members = (bands == np.arange(len(edges) - 1)[:, None]).astype(np.float32)
     distances = _log_distances(edges[:-1] + edges[1:])
     adjacent = np.triu(np.tri(len(members), k=1, dtype=bool), -1)
-    own = shares @ shares.mT
+    own = np.vecdot(shares[:, :, None], shares[:, None])
     totals = members @ reorder(shares, order).reshape(n_bins, -1)
-    scores = np.empty_like(own)
+    scores, rows = np.empty_like(own), shares.reshape(-1, n_frames)
+    spans = [slice(low, high) for low, high in pairwise((n_sources * edges).tolist())]
+    pieces = [(rows[span], scores.reshape(-1, n_sources)[span]) for span in spans]
     for ratio in ratios:
         near = (adjacent | (distances <= np.log(ratio))).astype(np.float32)
         references = (near @ totals).reshape(-1, n_sources, n_frames)
-        for reference, low, high in zip(references, edges, edges[1:], strict=False):
-            np.matmul(
-                shares[low:high].reshape(-1, n_frames),
-                reference.T,
-                out=scores[low:high].reshape(-1, n_sources),
-            )
-        sizes = np.linalg.norm(references, axis=2)[bands, :, None] + 1e-15
+        for reference, (series, out) in zip(references.mT, pieces, strict=True):
+            np.dot(series, reference, out=out)
+        sizes = np.sqrt(np.vecdot(references, references))[bands, :, None] + 1e-15
         before, order = order, best_orders((scores.mT - reorder(own, order)) / sizes + prior)
         moved = np.flatnonzero((order != before).any(axis=1))
         changes = shares[moved[:, None], order[moved]] - shares[moved[:, None], before[moved]]
@@ -115,12 +115,12 @@ def _by_neighbours(
     return order
 
 
-def _join_bands(outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _join_bands(outputs: np.ndarray, shares: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Order whole bands, each of which is already consistent within itself.
 
     Moving one bin at a time cannot mend a swapped band, and long frames are so few that distant
     bands of different talkers correlate by chance. An inverse FFT across a few bins gives back the
-    syllables within each frame.
+    syllables within each frame. The mixing `columns` of nearby bands have a smaller say.
     """
     n_bins, n_sources, n_frames = outputs.shape
     n_groups = n_bins // _GROUP
@@ -132,16 +132,31 @@ def _join_bands(outputs: np.ndarray, shares: np.ndarray) -> np.ndarray:
     powers = powers.reshape(len(edges), n_sources, -1)
     levels = np.log(powers + 3e-3 * powers.mean(axis=2, keepdims=True) + 1e-30)
     edges *= _GROUP
-    affinities = _affinities(levels) + 0.3 * _affinities(np.add.reduceat(shares, edges))
-    affinities /= 1 + 2 * _log_distances(edges + _GROUP)[..., None, None]
+    distances = _log_distances(edges + _GROUP)[..., None, None]
+    affinities = _affinities(_standardised(levels))
+    affinities += 0.2 * _affinities(_standardised(np.add.reduceat(shares, edges)))
+    affinities /= 1 + 2 * distances
+    sizes = np.sqrt(np.vecdot(outputs, outputs).real) + 1e-30
+    affinities += 0.1 * np.exp(-distances / 0.3) * _affinities(_places(columns, sizes, edges))
     return np.repeat(_agglomerate(affinities), np.diff(edges, append=n_bins), axis=0)
+
+
+def _places(columns: np.ndarray, sizes: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Average what sets each mixing column apart over a band. Where echoes scatter it, it fades."""
+    columns = columns / (np.linalg.norm(columns, axis=2, keepdims=True) + 1e-30)
+    places = np.multiply(columns[..., None], columns[:, :, None].conj(), order="C")
+    places = places.reshape(*sizes.shape, -1).view(np.float32)
+    places -= places.mean(axis=1, keepdims=True)
+    places /= np.sqrt(np.vecdot(places, places).mean(axis=1))[:, None, None] + 1e-6
+    sizes = sizes[..., None]
+    return np.add.reduceat(sizes * places, edges) / np.add.reduceat(sizes, edges)
 
 
 def _affinities(series: np.ndarray) -> np.ndarray:
     """Compare all bands and outputs. One high correlation outweighs many slight ones."""
     n_bands, n_sources, _ = series.shape
-    series = _standardised(series).reshape(n_bands * n_sources, -1)
-    affinities = np.maximum(series @ series.T, 0) ** 4
+    series = series.reshape(n_bands * n_sources, -1)
+    affinities = np.square(np.square((series @ series.T).clip(0, 1)))
     return affinities.reshape(n_bands, n_sources, n_bands, n_sources).swapaxes(1, 2)
 
 

@@ -70,7 +70,7 @@ class WhiteBins:
         return np.sum(parts, axis=0)
 
     def powers(self, rows: np.ndarray) -> Callable[[slice], np.ndarray]:
-        """Return a function from a band to these rows' output powers, (n_bins, n_rows, n_frames)."""
+        """Return a function from a band to its outputs' powers, (n_bins, n_rows, n_frames)."""
         coefficients = power_coefficients(rows)
 
         def in_band(band: slice) -> np.ndarray:

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ..start import unit_rows
 from .bins import WhiteBins, bands_of
 
 _FLOOR = np.float32(1e-7)  # on variances, where the outputs have unit power
 _TINY = np.float32(1e-12)  # on factors, which keeps their products from underflowing
 _CROSS_GAIN = 0.02
+_SPAN = 200  # the first bands are spaced evenly in log frequency over this ratio
 _ACTIVATION_STEPS = 20
 
 
@@ -70,6 +72,21 @@ def random_model(
     return LowRank(bases.astype(np.float32), activations.astype(np.float32), gains)
 
 
+def follow_outputs(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) -> None:
+    """Give each basis a band of frequencies, and as activation that band's power in the outputs.
+
+    While random factors catch up, they would undo much of a good start.
+    """
+    n_bins, n_bases = model.bases.shape[1:]
+    count = min(len(model.bases), unmixing.shape[1])
+    places = np.log1p(_SPAN * np.arange(n_bins) / n_bins) / np.log1p(_SPAN) * n_bases - 0.5
+    shapes = (np.exp(-((places[:, None] - np.arange(n_bases)) ** 2)) + 0.01).astype(np.float32)
+    powers = bins.powers(unit_rows(unmixing[:, :count]))
+    levels = bins.total(lambda band: shapes[band].T @ powers(band).swapaxes(0, 1))
+    model.activations[:count] = levels / shapes.sum(axis=0)[:, None]
+    model.bases[:count] *= n_bases * shapes / shapes.sum(axis=1, keepdims=True)
+
+
 def low_rank_covariances(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) -> np.ndarray:
     """Update each factor of `model` once, and return the covariances weighted by the result."""
     output_powers = bins.powers(unmixing)
@@ -86,7 +103,7 @@ def low_rank_covariances(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) 
     def gain_pulls(band: slice) -> np.ndarray:
         sources = model.sources(band)
         pulls = model.pulls(kept.pop(band.start), sources)
-        return np.stack([_flat(sources) @ _flat(pull).T for pull in pulls])
+        return np.stack([np.dot(_flat(sources), _flat(pull).T) for pull in pulls])
 
     def weigh(band: slice) -> np.ndarray:
         return bins.covariances(model.precisions(model.sources(band)).swapaxes(0, 1), band)

@@ -30,8 +30,9 @@ def across_bins(bins: WhiteBins, model: str, unmixing: np.ndarray) -> np.ndarray
     coefficients = power_coefficients(unmixing).swapaxes(0, 1)
 
     def total(band: slice) -> np.ndarray:
-        some = coefficients[:, band].reshape(len(coefficients), -1)
-        return np.vecmat(some, bins.products[band].reshape(-1, n_frames))
+        products = bins.products[band].reshape(-1, n_frames)
+        # Unlike matmul, dot lets other threads run even if its result is small.
+        return np.array([np.dot(each[band].ravel(), products) for each in coefficients])
 
     powers = bins.total(total) / n_bins
     weights = 1 / np.sqrt(powers) if model == "laplace" else _gaussian_weights(powers)
