@@ -17,7 +17,12 @@ from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import check_recording, refuse_non_finite, warn
 from .._core.whitening import Whitening, fit_whitening, sorted_probe
-from .._engines.convolutive.filtering import filter_runs, least_squares_mixing, project_back
+from .._engines.convolutive.filtering import (
+    filter_runs,
+    least_squares_mixing,
+    project_back,
+    without_spikes,
+)
 from .._engines.convolutive.frames import fitting_frame_length, silent_stretches
 from .._engines.convolutive.likelihood import log_likelihood
 from .._engines.convolutive.recording import Recording, independent_channels
@@ -124,9 +129,9 @@ class ConvolutiveBSS(Separator):
         probe = sorted_probe(raw)
         whitening = fit_whitening(raw, probe)
         deviations = np.linalg.norm(whitening.inverse, axis=1)
-        channels = self._choose_channels(whitening)
-        if deviations[channels].min() < np.finfo(dtype).tiny / np.finfo(dtype).eps:
+        if deviations[deviations > 0].min() < np.finfo(dtype).tiny / np.finfo(dtype).eps:
             raise ValueError(f"X is too small to filter in {dtype}. Rescale it.")
+        channels = self._choose_channels(whitening)
         scales = self._scales(deviations[channels])
         recording = Recording(raw, whitening, channels, scales, self._choose_reference(deviations))
         warn_of_glitches(raw, probe)
@@ -255,7 +260,8 @@ class ConvolutiveBSS(Separator):
 
     def _inverse_transform(self, sources: np.ndarray) -> np.ndarray:
         no_mean = np.zeros(self.n_components_)
-        mixed = self._filter(sources, no_mean, self.mixing_.__matmul__, self.mean_.shape)
+        mixing = without_spikes(self.mixing_, self.reference_mic_)
+        mixed = self._filter(sources, no_mean, mixing.__matmul__, self.mean_.shape)
         mixed += self.mean_
         return mixed
 

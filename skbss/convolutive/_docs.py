@@ -30,6 +30,9 @@ components_ : ndarray of shape (n_frequencies, n_components, n_channels)
     ``stft.inverse(components_ @ stft.forward(X - mean_), len(X))``.
 mixing_ : ndarray of shape (n_frequencies, n_channels, n_components)
     Each source's transfer function from the reference microphone to every microphone.
+    `inverse_transform` is exact at the reference microphone if the sources add up to it. At the
+    others it errs by -20 to -30 dB in a room, where these filters outlast a frame; `images` and
+    `remove` do not.
 mean_ : ndarray of shape (n_channels,)
     The mean of each channel.
 explained_variance_ratio_ : ndarray of shape (n_components,)

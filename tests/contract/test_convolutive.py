@@ -38,7 +38,6 @@ POSITIONS = np.array([[0.0, 0.0], [0.11, 0.0], [0.04, 0.1]])
 DIRECTIONS = (20.0, 140.0)
 SQUARE_FIR = TWO_BY_TWO | {"SquaredCumulantBSS", "PAJOD"}
 TALL_FIR = {"SubspaceBSS", "LinearPredictionBSS"}
-WIENER = {"FastMNMF", "RoomBSS"}
 # Fixed beams and one-output cancellers reduce the interference, and do not remove it.
 LEAST_DB = {"DelayAndSum": 2, "LCMV": 8, "GSC": 8}
 
@@ -49,6 +48,10 @@ def name_of(estimator):
 
 def is_steered(estimator):
     return needs_geometry(type(estimator))
+
+
+def is_linear(estimator):
+    return type(estimator)._image_spectra is ConvolutiveBSS._image_spectra
 
 
 def for_these_mixtures(estimator):
@@ -171,7 +174,7 @@ def test_components_reproduce_the_transform(fitted):
     estimator, X, _ = fitted
     stft = STFT(estimator.frame_length_, estimator.hop_length_, estimator.window_)
     filtered = stft.inverse(estimator.components_ @ stft.forward(X - estimator.mean_), len(X))
-    if name_of(estimator) in WIENER:
+    if not is_linear(estimator):
         assert "time-averaged" in " ".join(type(estimator).__doc__.split())
         assert worst_sdr(filtered, estimator.transform(X)) > 3
     else:
@@ -182,7 +185,7 @@ def test_order(fitted):
     estimator, X, S = fitted
     ratios = estimator.explained_variance_ratio_
     shares = estimator.images(X).var(axis=0).sum(axis=1) / X.var(axis=0).sum()
-    assert_allclose(ratios, shares, atol=0.2 if name_of(estimator) in WIENER else 0.05)
+    assert_allclose(ratios, shares, atol=0.05 if is_linear(estimator) else 0.2)
     if is_steered(estimator):
         assert_array_equal(np.abs(S.T @ estimator.transform(X)).argmax(axis=1), [0, 1])
     else:

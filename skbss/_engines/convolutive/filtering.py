@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from ..._core.samples import BLOCK_VALUES, Samples
 from ..._core.threads import for_each
 from ...transforms._stft import STFT
 
 _MIN_PIECE = 48  # hops; the frames at each end of a piece are transformed twice
+_LEAKAGE = 0.05, 0.25, 0.4, 0.25, 0.05
+_DEEPEST_NOTCH = 4  # in power, under the neighbouring bins
 
 
 def filter_runs(
@@ -90,3 +93,16 @@ def project_back(
     mixing = mixing / np.where(gains == 0, 1, gains)[:, None]
     mixing[:, reference] = 1
     return gains[..., None] * unmixing, mixing
+
+
+def without_spikes(mixing: np.ndarray, reference: int) -> np.ndarray:
+    """Make `mixing` fit to apply to sources that have been back in the time domain.
+
+    Where the reference microphone has a notch, a source's bin holds mostly what the window leaks
+    into it from its neighbours, and the full gain would amplify that.
+    """
+    heard = 1 / np.sum(np.abs(mixing.astype(complex)) ** 2, axis=1, keepdims=True)
+    around = convolve1d(heard, _LEAKAGE, axis=0, mode="mirror")
+    tamed = (mixing * np.minimum(_DEEPEST_NOTCH * heard / around, 1)).astype(mixing.dtype)
+    tamed[:, reference] = 1
+    return tamed
