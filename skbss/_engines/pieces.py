@@ -54,9 +54,9 @@ def filtered(y: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return result
 
 
-def cut(white: Samples, hop: int) -> Pieces:
-    """Keep all the samples, but for less than a hop at the end of each run."""
-    return _gather(white, hop, _spans(white, hop, _block_frames(white, hop)))
+def cut(white: Samples, hop: int, lapped: bool = False) -> Pieces:
+    """Keep all but less than a hop of each run. If `lapped`, neighbouring pieces share a hop."""
+    return _gather(white, hop, _spans(white, hop, _block_frames(white, hop), lapped))
 
 
 def excerpts(white: Samples, hop: int, n_frames: int, n_samples: int) -> Pieces:
@@ -73,16 +73,18 @@ def typical_run(white: Samples) -> int:
 
 
 def _block_frames(white: Samples, hop: int) -> int:
-    return max(BLOCK_VALUES // (white.n_channels * hop), _FEWEST_FRAMES)
+    # Half the usual block, as these kernels have many temporaries.
+    return max(BLOCK_VALUES // 2 // (white.n_channels * hop), _FEWEST_FRAMES)
 
 
-def _spans(white: Samples, hop: int, most_frames: int) -> np.ndarray:
+def _spans(white: Samples, hop: int, most_frames: int, lapped: bool = False) -> np.ndarray:
     """Return the first sample and the number of frames of each piece."""
     lengths, spans = white.run_lengths, []
     for start, n_frames in zip(np.cumsum(lengths) - lengths, lengths // hop, strict=True):
         if count := -(-n_frames // most_frames):
             edges = np.arange(count + 1) * n_frames // count
-            spans.append(np.column_stack([start + hop * edges[:-1], np.diff(edges)]))
+            ends = np.minimum(edges[1:] + lapped, n_frames)
+            spans.append(np.column_stack([start + hop * edges[:-1], ends - edges[:-1]]))
     return np.concatenate(spans)
 
 

@@ -73,7 +73,7 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     if models.used[:, :JOINT].any() or JOINT not in models.terms:
         W = quietened(W, trust)
     else:
-        W = time_frequency.finish(models.pieces, models.terms[JOINT], trust, W)
+        W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], trust, W)
     method = "plain" if trust.noise is None else "noise-corrected"
     ambiguity = Ambiguity(rows, reason) if len(rows) else None
     return Found(
@@ -101,7 +101,8 @@ class _Models:
 
     def __init__(self, white: White, W: np.ndarray, is_coupled: bool) -> None:
         self._white = white.fast
-        self.pieces = cut(white.fast, local_variance.choose_hop(white.fast, W))
+        self.hop = local_variance.choose_hop(white.fast, W)
+        self.pieces = cut(white.fast, self.hop)
         self.frames = self.pieces.transformed()
         order = block_autoregressive.choose_order(white.fast, None, _HIGHEST_ORDER)
         self._lagged = block_autoregressive.covariances(white, order, 1e-3)
@@ -160,7 +161,7 @@ class _Models:
             # A fixed score for a spike is too brittle. Local variances follow it as it narrows.
             self._ruled |= self._density.is_spike & (whole > 0.5)
             self.used[:, JOINT] = self._ruled | (joint > 0.02 + 3 / len(self._white) ** 0.5)
-        if not self._ruled.all() and self.pieces.blocks[0].shape[3] >= envelopes.STEP:
+        if not self._ruled.all() and self.hop >= envelopes.STEP:
             self._widths, self.gains[:, ENVELOPE], z_scores = envelopes.find_envelopes(
                 self.pieces, W, self._filters
             )
@@ -243,8 +244,9 @@ class _Models:
     def names(self) -> np.ndarray:
         """Name the kind of structure that counts most for each output."""
         gains = self.gains * self.used
-        if self.shape_leads:
-            gains[:, SHAPE] = np.where(self._evidence > _LEAST_EVIDENCE, np.inf, 0)
+        # A density is used on less evidence than it takes to name it, as using it costs little.
+        shape = np.inf if self.shape_leads else gains[:, SHAPE]
+        gains[:, SHAPE] = np.where(self._evidence > 2 * _LEAST_EVIDENCE, shape, 0)
         return np.where(gains.any(axis=1), np.take(KINDS, gains.argmax(axis=1)), "none")
 
 

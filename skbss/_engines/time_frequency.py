@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.base import Ambiguity, Solution
+from .._core.samples import Samples
 from .._core.whitening import White
 from .fixed_point import approach
 from .local_variance import Terms, choose_hop, time_frequency, time_frequency_finely
@@ -27,8 +28,7 @@ def separate(
     coarse = coarse_samples(samples) or samples
     W = approach(coarse, rational_tanh, starting_rotation(coarse, random_state))
     hop = hop or choose_hop(samples, W)
-    pieces = cut(samples, hop)
-    frames = pieces.transformed()
+    frames = cut(samples, hop).transformed()
     model = _Remembering(frames)
     some = excerpts(samples, hop, 8, max(12_000, 500 * len(W), 64 * hop))
     rough = model if 2 * some.n_cells > len(samples) else _Remembering(some.transformed())
@@ -40,7 +40,7 @@ def separate(
         "steady non-Gaussian sources, and AutoICA tries every kind of structure. If they are only "
         "noise, ignore them or lower n_components."
     )
-    W = finish(pieces, model.last, trust, solution.unmixing)
+    W = finish(samples, hop, model.last, trust, solution.unmixing)
     ambiguity = Ambiguity(rows, reason) if len(rows) else None
     return solution._replace(unmixing=W, ambiguity=ambiguity), hop
 
@@ -69,8 +69,9 @@ def alike(terms: Terms, n_cells: int) -> np.ndarray:
     return (contrast(terms) < 0.02 + 8 / n_cells**0.5) & ~np.eye(len(terms.slope), dtype=bool)
 
 
-def finish(pieces: Pieces, terms: Terms, trust: Trust, W: np.ndarray) -> np.ndarray:
+def finish(white: Samples, hop: int, terms: Terms, trust: Trust, W: np.ndarray) -> np.ndarray:
     """Take one step on finer frames if the solution is clean and clear, or else curb the noise."""
+    pieces = cut(white, hop, lapped=True)
     long = Pieces([block for block in pieces.blocks if block.shape[2] >= _FEWEST_FINE_FRAMES])
     # One step reaches the solution only where the curvature is high.
     is_clear = ((contrast(terms) > _LEAST_FINE_CONTRAST) | np.eye(len(W), dtype=bool)).all()

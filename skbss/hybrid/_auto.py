@@ -1,16 +1,18 @@
 """AutoICA: separation by whatever structure each source has."""
 
+import warnings
 from typing import Any
 
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
+from .._core.glitches import find_glitches
 from .._core.samples import Samples
 from .._core.validation import warn
-from .._core.whitening import White
+from .._core.whitening import White, sorted_probe
 from .._engines import delays, structure
 from .._engines.outliers import without_outliers
 from .._engines.silence import solve_without_silence
-from ..exceptions import IdentifiabilityWarning
+from ..exceptions import DataWarning, IdentifiabilityWarning
 
 
 @fill_docstring
@@ -83,12 +85,12 @@ class AutoICA(InstantaneousBSS):
     """
 
     _uses_time = True
-    _numpy_only = True
+    _numpy_only, _sums_only = True, False
     _exactly_invariant = False  # which models are used is decided by thresholds
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         max_iter: int = 1000,
         tol: float = 2e-3,
@@ -103,7 +105,11 @@ class AutoICA(InstantaneousBSS):
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         raw, self.glitches_ = without_outliers(raw)
-        super()._fit(raw, dtype)
+        if not len(find_glitches(raw, sorted_probe(raw))):
+            return super()._fit(raw, dtype)
+        with warnings.catch_warnings():  # what still looks like glitches was judged a source
+            warnings.filterwarnings("ignore", "X has glitches", DataWarning)
+            return super()._fit(raw, dtype)
 
     def _solve(self, white: White) -> Solution:
         return solve_without_silence(self._solve_audible, white)

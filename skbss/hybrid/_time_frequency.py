@@ -77,11 +77,11 @@ class TimeFrequencyICA(InstantaneousBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {"hop_length": either(COUNT, NONE)}
     _uses_time = True
-    _numpy_only = True
+    _numpy_only, _sums_only = True, False
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: int | float | str | None = None,
         *,
         hop_length: int | None = None,
         max_iter: int = 1000,

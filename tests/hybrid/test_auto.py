@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+from benchmarks import problems
+from skbss import BGSEP, EBM, EFICA, JADE, WASOBI, AutoICA, PearsonICA, TimeFrequencyICA
+from skbss.datasets import make_mixture, make_sources
+from skbss.exceptions import IdentifiabilityWarning
+from skbss.metrics import mutual_information_reduction, study_index
+from tests.helpers import mix, mixing_matrix, standardise, worst_sdr
+
+STRUCTURES = {
+    "laplace": "non-Gaussian",
+    "uniform": "non-Gaussian",
+    "skewed": "non-Gaussian",
+    "autoregressive": "coloured",
+    "modulated": "non-stationary",
+}
+
+
+def mixture(kinds, seed=0, n_samples=20_000, **options):
+    S = make_sources(n_samples, kind=kinds, random_state=seed)
+    X, A = make_mixture(S, random_state=seed, **options)
+    return X, S, A
+
+
+def median_index(estimator, drawn):
+    return np.median([study_index(estimator.fit(X).components_, A) for X, _, A in drawn])
+
+
+@pytest.mark.parametrize(
+    ("kinds", "specialist"),
+    [
+        (6 * ["laplace"], EBM()),
+        (3 * ["laplace", "uniform"], EFICA()),
+        (6 * ["skewed"], PearsonICA()),
+        (6 * ["autoregressive"], WASOBI()),
+        (6 * ["modulated"], BGSEP()),
+    ],
+)
+def test_matches_the_specialist(kinds, specialist):
+    drawn = [mixture(kinds, seed) for seed in range(3)]
+    assert median_index(AutoICA(), drawn) < median_index(specialist, drawn) + 1
+
+
+@pytest.mark.parametrize("snr_db", [None, 40])
+def test_matches_the_specialist_on_speech(snr_db):
+    drawn = [problems.speech(8, seed=seed, snr_db=snr_db) for seed in range(3)]
+    ica = AutoICA()
+    assert median_index(ica, drawn) < median_index(TimeFrequencyICA(), drawn) + 1
+    assert set(ica.structure_) == {"time-frequency"}
+    assert ica.method_ == ("plain" if snr_db is None else "noise-corrected")
+    assert not len(ica.glitches_)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_separates_all_kinds_at_once_and_names_each(seed):
+    kinds = 2 * list(STRUCTURES)
+    X, S, _ = mixture(kinds, seed, 50_000)
+    ica = AutoICA().fit(X)
+    Y = ica.transform(X)
+    assert worst_sdr(S, Y) > 30
+    sources = np.abs(Y.T @ S).argmax(axis=1)
+    assert ica.structure_.tolist() == [STRUCTURES[kinds[source]] for source in sources]
+    assert ((ica.structure_gain_[:, 1] > 0) == (ica.structure_ == "coloured")).all()
+
+
+def test_a_shared_spectrum_does_not_hide_the_innovations():
+    innovations = np.random.default_rng(0).laplace(size=(20_000, 4))
+    S = standardise(signal.lfilter([1], [1, -0.9], innovations, axis=0))
+    assert worst_sdr(S, AutoICA().fit_transform(mix(S))) > 30
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, shape: rng.exponential(size=shape),
+        lambda rng, shape: rng.integers(2, size=shape),
+        lambda rng, shape: rng.normal(size=shape) * (rng.random(shape) < 0.01),
+    ],
+    ids=["exponential", "binary", "spikes"],
+)
+def test_edges_and_spikes_in_a_density_are_put_to_use(draw):
+    S = standardise(draw(np.random.default_rng(1), (10_000, 4)))
+    assert worst_sdr(S, AutoICA().fit_transform(mix(S))) > 45
+
+
+def test_gaussian_sources_under_one_envelope_are_named():
+    envelope = np.exp(np.sin(np.arange(10_000) / 300))[:, None]
+    with pytest.warns(IdentifiabilityWarning, match=r"components \[0, 1, 2\]"):
+        AutoICA().fit(mix(np.random.default_rng(0).normal(size=(10_000, 3)) * envelope))
+
+
+def test_one_source_may_have_no_structure():
+    S = make_sources(10_000, 3, random_state=0)
+    S[:, 0] = np.random.default_rng(0).standard_normal(len(S))
+    ica = AutoICA().fit(mix(S))
+    assert worst_sdr(S, ica.transform(mix(S))) > 25
+    assert sorted(ica.structure_) == ["non-Gaussian", "non-Gaussian", "none"]
+
+
+@pytest.mark.parametrize("size", [40, 1000])
+@pytest.mark.parametrize("kind", ["laplace", "autoregressive"])
+def test_glitches_cost_nothing(kind, size):
+    X, _, A = mixture(5 * [kind])
+    clean = study_index(AutoICA().fit(X).components_, A)
+    rows = [3, 7000, 7001, 15_000, 19_999]
+    X[rows, [0, 1, 1, 4, 2]] += size * X.std()
+    keep = np.arange(len(X)) // 100 != 20
+    ica = AutoICA().fit(X, sample_mask=keep)
+    assert ica.glitches_.tolist() == rows
+    assert study_index(ica.components_, A) < clean + 1
+
+
+def test_rare_spikes_of_one_pattern_are_a_source():
+    S = make_sources(20_000, 4, random_state=0)
+    S[:, 0] = 300.0 * (np.arange(len(S)) % 700 == 5)
+    ica = AutoICA().fit(mix(S))
+    assert not len(ica.glitches_)
+    assert worst_sdr(S, ica.transform(mix(S))) > 30
+
+
+@pytest.mark.parametrize("n", [2, 5])
+def test_delayed_copies_are_referred_to_the_convolutive_family(n):
+    S, A = make_sources(20_000, n, random_state=0), mixing_matrix(n)
+    delays = np.random.default_rng(0).permutation(n * n).reshape(n, n)
+    X = np.array([[np.roll(S[:, j], delays[i, j]) for j in range(n)] for i in range(n)])
+    with pytest.warns(IdentifiabilityWarning, match="delayed or filtered.*convolutive.*RoomBSS"):
+        AutoICA().fit(np.einsum("ij,ijt->ti", A, X))
+
+
+@pytest.mark.parametrize(("name", "n_mics"), [("lab_live_7mic", 3), ("anechoic_binaural", 2)])
+def test_so_are_rooms(name, n_mics):
+    with pytest.warns(IdentifiabilityWarning, match="RoomBSS"):
+        AutoICA().fit(problems.room(name, n_mics).X)
+
+
+def test_noise_is_no_reason_to_warn():
+    X, S, _ = mixture(list(STRUCTURES), snr_db=20, condition_number=3)
+    assert worst_sdr(S, AutoICA().fit_transform(X)) > 13
+
+
+def test_eeg_is_led_by_the_densities():
+    X = problems.eeg().X
+    ica = AutoICA().fit(X)
+    assert ica.method_ == "density-led"
+    assert mutual_information_reduction(ica.components_, X) > 161.1
+
+
+@pytest.mark.filterwarnings("ignore:JADE cannot tell")
+def test_finds_the_foetal_heartbeat():
+    X = np.load(problems.recordings("biomedical/foetal_ecg_daisy.npz")[0])["data"]
+    ica = AutoICA().fit(X)
+    assert not len(ica.glitches_)
+    # Of JADE's spiky components, the foetus has the weakest.
+    reference = JADE().fit_transform(X)
+    foetus = reference[:, np.flatnonzero(stats.kurtosis(reference) > 5)[-1]]
+    assert np.abs(foetus @ ica.transform(X)).max() / len(X) > 0.97
