@@ -55,7 +55,7 @@ class FDICA(PerBinBSS):
     -----
     The optimiser is the auxiliary-function method, not the natural gradient of [1]_. The envelope
     rule adds a stage to those of [2]_: whole bands are joined in order of confidence, by their log
-    envelopes at an eighth of a frame's resolution.
+    envelopes within the frames and, with less weight, by the likeness of their mixing vectors.
 
     References
     ----------

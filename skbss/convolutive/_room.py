@@ -108,7 +108,7 @@ class RoomBSS(PerBinBSS):
         filters = self._finish(found, bins, stft)
         if self.n_sources_ == recording.n_channels:
             return filters
-        rows = room.with_echoes(bins, found.unmixing, recording) @ bins.whitening
+        rows = room.heard_rows(bins, found.unmixing, recording) @ bins.whitening
         if self.n_components is None:
             rows = room.with_remainder(rows, recording.covariance(stft))
         return filters._replace(unmixing=rows)

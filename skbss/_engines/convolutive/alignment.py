@@ -134,10 +134,10 @@ def _join_bands(outputs: np.ndarray, shares: np.ndarray, columns: np.ndarray) ->
     edges *= _GROUP
     distances = _log_distances(edges + _GROUP)[..., None, None]
     affinities = _affinities(_standardised(levels))
-    affinities += 0.2 * _affinities(_standardised(np.add.reduceat(shares, edges)))
-    affinities /= 1 + 2 * distances
+    affinities += 0.3 * _affinities(_standardised(np.add.reduceat(shares, edges)))
+    affinities /= 1 + distances
     sizes = np.sqrt(np.vecdot(outputs, outputs).real) + 1e-30
-    affinities += 0.1 * np.exp(-distances / 0.3) * _affinities(_places(columns, sizes, edges))
+    affinities += 0.12 * np.exp(-distances / 0.3) * _affinities(_places(columns, sizes, edges))
     return np.repeat(_agglomerate(affinities), np.diff(edges, append=n_bins), axis=0)
 
 

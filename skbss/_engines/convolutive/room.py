@@ -25,7 +25,7 @@ _TRIAL_SWEEPS = 3
 _MIN_FRAMES = 16
 _LENGTHS = 64, 2**16
 _EXCERPT_SAMPLES = 2**19
-_OVERFIT = 0.8
+_OVERFIT = 0.4
 _CLEAR_GAIN = 0.002  # in `_overlap`; about a tenth of a decibel
 
 
@@ -53,14 +53,18 @@ def first_candidate(recording: Recording, stft: STFT, n_sources: int | None) -> 
     return best
 
 
-def with_echoes(bins: WhiteBins, rows: np.ndarray, recording: Recording) -> np.ndarray:
-    """Give the sources back the echoes that spare microphones took out of them.
+def heard_rows(bins: WhiteBins, rows: np.ndarray, recording: Recording) -> np.ndarray:
+    """Scale the rows to the reference microphone, with the echoes that spare microphones took out.
 
     What the sources leave of the reference microphone is steady noise, plus echoes in proportion
     to their powers. A Wiener filter shares the echoes out, and regression on the components makes
     that filter a fixed one.
     """
-    rows, residual = _as_heard(bins, rows, recording)
+    heard = (unit_rows(recording.expansion[recording.reference]) @ bins.colouring)[:, None]
+    rows = rows * (heard @ _white_mixing(rows)).mT
+    if rows.shape[1] == bins.shape[1]:
+        return rows
+    residual = heard - rows.sum(axis=1, keepdims=True)
     source_powers = bins.powers(rows)
 
     def echo_rows(band: slice) -> np.ndarray:
@@ -142,15 +146,6 @@ def _has_remainder(candidate: Candidate) -> bool:
     )
 
 
-def _as_heard(
-    bins: WhiteBins, rows: np.ndarray, recording: Recording
-) -> tuple[np.ndarray, np.ndarray]:
-    """Scale the rows to the reference microphone, and add the row for what they leave of it."""
-    heard = (unit_rows(recording.expansion[recording.reference]) @ bins.colouring)[:, None]
-    rows = rows * (heard @ _white_mixing(rows)).mT
-    return rows, heard - rows.sum(axis=1, keepdims=True)
-
-
 def _white_mixing(rows: np.ndarray) -> np.ndarray:
     return np.linalg.solve(rows @ rows.conj().mT, rows).conj().mT
 
@@ -193,7 +188,7 @@ def _overlap(
     """
     stft, bins, unmixing = candidate
     n_sources = unmixing.shape[1]
-    rows = _as_heard(bins, unmixing, recording)[0] @ bins.whitening
+    rows = heard_rows(bins, unmixing, recording) @ bins.whitening
     spectra = stft.forward(excerpts)
     outputs = rows.astype(np.complex64) @ spectra.reshape(*spectra.shape[:2], -1)
     signals = stft.inverse(outputs.reshape(len(rows), n_sources, *spectra.shape[2:]), len(excerpts))
