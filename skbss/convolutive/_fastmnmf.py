@@ -69,6 +69,11 @@ class FastMNMF(PerBinBSS):
     --------
     ILRMA : The case of one output for each source, with a fixed filter.
 
+    Notes
+    -----
+    The factors start from the aligned outputs, as in :class:`ILRMA`. With more sources than
+    microphones, a clustering of each bin's frames into lines takes the place of ICA in that start.
+
     References
     ----------
     .. [1] K. Sekiguchi, Y. Bando, A. A. Nugraha, K. Yoshii and T. Kawahara, "Fast multichannel
@@ -132,11 +137,12 @@ class FastMNMF(PerBinBSS):
             bins, n_sources, self.n_bases, self.random_state, full_rank=True
         )
         model = partial(low_rank.low_rank_covariances, bins, factors)
-        start = starting_unmixing(
-            bins, min(n_sources, recording.n_channels), self.init, square=True
-        )
-        if self.init == "fdica":
-            low_rank.follow_outputs(bins, factors, start)
+        if self.init == "fdica" and n_sources > recording.n_channels:
+            start = low_rank.follow_clusters(bins, factors)
+        else:
+            start = starting_unmixing(bins, n_sources, self.init, square=True)
+            if self.init == "fdica":
+                low_rank.follow_outputs(bins, factors, start)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
 
         norm = np.linalg.norm(stft.taper)  # by which the recording's spectra were divided

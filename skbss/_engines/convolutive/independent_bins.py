@@ -12,6 +12,7 @@ from .bins import Separation, WhiteBins, iterate
 from .source_weights import per_bin
 
 _START_SWEEPS = 6
+_CLUSTER_STEPS, _CONCENTRATION = 20, 20
 _FAINT = 0.01  # of the loudest output's power
 
 
@@ -37,6 +38,28 @@ def starting_unmixing(
         found = separate_and_align(leading, "envelope", "ip2", _START_SWEEPS, 0, lambda _: None)
         unmixing[:, :n_sources, :n_sources] = found.unmixing
     return unmixing if square else unmixing[:, :n_sources]
+
+
+def cluster_and_align(bins: WhiteBins, n_sources: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fit more lines than there are components to each bin, and order them.
+
+    Returns their unit directions as columns, and the power that each takes of every frame.
+    """
+    n_bins, size, _ = bins.shape
+    draws = np.random.default_rng(0).standard_normal((n_bins, n_sources, 2 * size))
+    rows, lengths = (
+        unit_rows(draws.view(complex)),
+        bins.products[:, :: size + 1].sum(axis=1)[:, None],
+    )
+    for _ in range(_CLUSTER_STEPS):
+        shares = np.exp(_CONCENTRATION * (bins.gather(bins.powers(rows)) / lengths - 1))
+        shares /= shares.sum(axis=1, keepdims=True)
+        scatters = bins.covariances(shares / np.sqrt(lengths), slice(None))
+        rows = unit_rows(np.vecmat(rows.conj(), scatters @ scatters))
+    directions = rows.conj().mT
+    outputs = shares * (rows.astype(np.complex64) @ bins.spectra)
+    order = align(outputs, bins.colouring @ directions)
+    return reorder(directions.mT, order).mT, reorder(shares, order) * lengths / size
 
 
 def is_steady(bins: WhiteBins, rows: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..start import unit_rows
 from .bins import WhiteBins, bands_of
+from .independent_bins import cluster_and_align
 
 _FLOOR = np.float32(1e-7)  # on variances, where the outputs have unit power
 _TINY = np.float32(1e-12)  # on factors, which keeps their products from underflowing
@@ -50,6 +51,11 @@ class LowRank:
         pulls = self.pulls(powers, self.sources(band))
         return [pull if self.gains is None else _combine(self.gains, pull) for pull in pulls]
 
+    def update_bases(self, powers: np.ndarray, band: slice) -> None:
+        """Take one multiplicative step on a band's part of the bases."""
+        up, down = (pull @ self.activations.mT for pull in self.source_pulls(powers, band))
+        _step(self.bases[:, band], up, down)
+
     def activation_pulls(self, powers: np.ndarray, band: slice) -> np.ndarray:
         """Return a band's part of the same for the activations."""
         return np.stack([self.bases[:, band].mT @ pull for pull in self.source_pulls(powers, band)])
@@ -78,13 +84,28 @@ def follow_outputs(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) -> Non
     While random factors catch up, they would undo much of a good start.
     """
     n_bins, n_bases = model.bases.shape[1:]
-    count = min(len(model.bases), unmixing.shape[1])
     places = np.log1p(_SPAN * np.arange(n_bins) / n_bins) / np.log1p(_SPAN) * n_bases - 0.5
     shapes = (np.exp(-((places[:, None] - np.arange(n_bases)) ** 2)) + 0.01).astype(np.float32)
-    powers = bins.powers(unit_rows(unmixing[:, :count]))
+    powers = bins.powers(unit_rows(unmixing[:, : len(model.bases)]))
     levels = bins.total(lambda band: shapes[band].T @ powers(band).swapaxes(0, 1))
-    model.activations[:count] = levels / shapes.sum(axis=0)[:, None]
-    model.bases[:count] *= n_bases * shapes / shapes.sum(axis=1, keepdims=True)
+    model.activations[:] = levels / shapes.sum(axis=0)[:, None]
+    model.bases *= n_bases * shapes / shapes.sum(axis=1, keepdims=True)
+
+
+def follow_clusters(bins: WhiteBins, model: LowRank) -> np.ndarray:
+    """Fit the factors of more sources than outputs to a clustering, and return a first unmixing.
+
+    ICA would pick other sources in each bin, and the gains are the same in all.
+    """
+    size, everywhere = bins.shape[1], slice(None)
+    directions, powers = cluster_and_align(bins, len(model.bases))
+    powers = powers.swapaxes(0, 1) + np.float32(1e-4)
+    plain = LowRank(model.bases, model.activations, None)
+    for _ in range(_ACTIVATION_STEPS):
+        plain.update_bases(powers, everywhere)
+        _step(plain.activations, *plain.activation_pulls(powers, everywhere), power=1)
+    # Two lines may coincide.
+    return unit_rows(np.linalg.inv(directions[..., :size] + 0.01 * np.eye(size)))
 
 
 def low_rank_covariances(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) -> np.ndarray:
@@ -96,8 +117,7 @@ def low_rank_covariances(bins: WhiteBins, model: LowRank, unmixing: np.ndarray) 
         powers = output_powers(band).swapaxes(0, 1)
         if model.gains is not None:
             kept[band.start] = powers
-        up, down = (pull @ model.activations.mT for pull in model.source_pulls(powers, band))
-        _step(model.bases[:, band], up, down)
+        model.update_bases(powers, band)
         return model.activation_pulls(powers, band)
 
     def gain_pulls(band: slice) -> np.ndarray:
@@ -122,7 +142,7 @@ def fit_activations(bases: np.ndarray, gains: np.ndarray, powers: np.ndarray) ->
     bands = bands_of(powers.shape[1], powers[:, 0].size)
     for _ in range(_ACTIVATION_STEPS):
         up, down = sum(model.activation_pulls(powers[:, band], band) for band in bands)
-        _step(model.activations, up, down, 1)
+        _step(model.activations, up, down, power=1)
     return model
 
 
@@ -154,7 +174,7 @@ def averaged_filters(
     return (masks * heard).mT @ unmixing @ bins.whitening, mixing
 
 
-def _step(factor: np.ndarray, up: np.ndarray, down: np.ndarray, power: float = 0.5) -> None:
+def _step(factor: np.ndarray, up: np.ndarray, down: np.ndarray, *, power: float = 0.5) -> None:
     factor *= (up / down) ** power
     np.maximum(factor, _TINY, out=factor)
 
