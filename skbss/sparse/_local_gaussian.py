@@ -34,7 +34,8 @@ class LocalGaussianBSS(SparseBSS):
         power of two at which the sources overlap least.
     noise_variance : float, default=None
         The variance of the white noise in each channel. None takes it from the quietest parts of
-        the spectrogram, and is 0 if they are not white.
+        the spectrogram, and is 0 if they are not white. Hiss that all sources had before they were
+        mixed can pass for such noise; 0 keeps it.
     %(sparse_direction_finder)s
 
     Attributes

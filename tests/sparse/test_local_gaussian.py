@@ -9,7 +9,7 @@ from benchmarks import problems
 from skbss import LocalGaussianBSS, ShortestPathBSS
 from skbss._engines.sparse.wiener import Covariances, wiener
 from skbss.metrics import si_sdr
-from tests.helpers import mixing_matrix, worst_sdr
+from tests.helpers import autoregressive, mixing_matrix, worst_sdr
 from tests.sparse.notes import notes, pan
 
 STEREO = pan(20, 75, 140)
@@ -82,11 +82,29 @@ def test_exact_with_no_more_sources_than_channels(n_channels, n_sources):
     assert worst_sdr(sources, LocalGaussianBSS().fit_transform(X)) > 50
 
 
-def test_a_source_keeps_its_own_hiss():
-    sources = with_noise(notes(2, 30_000), np.array([0.01, 0.04]))
+@pytest.mark.parametrize("hiss", [[0, 0.04], [1e-3, 1e-3]])
+def test_one_hissy_source_or_a_faint_floor_is_kept(hiss):
+    sources = with_noise(notes(2, 30_000), np.array(hiss))
     mixing = pan(10, 70)
     model = LocalGaussianBSS(direction_finder=mixing)
     assert worst_sdr(sources, model.fit_transform(sources @ mixing.T)) > 120
+
+
+@pytest.mark.parametrize("pole", [0.8, -0.7])
+def test_the_foot_of_steady_spectra_is_not_noise(pole):
+    sources = autoregressive(np.random.default_rng(0), 30_000, [1, -0.8], [1, -pole])
+    mixing = pan(30, 120)
+    model = LocalGaussianBSS(direction_finder=mixing)
+    assert worst_sdr(sources, model.fit_transform(sources @ mixing.T)) > 120
+
+
+@pytest.mark.filterwarnings("ignore:X has glitches")
+def test_clicks_get_a_short_window():
+    rng = np.random.default_rng(0)
+    sources = rng.uniform(-1, 1, (20_000, 3)) * (rng.random((20_000, 3)) < 0.005)
+    model = LocalGaussianBSS(direction_finder=STEREO)
+    assert worst_sdr(sources, model.fit_transform(sources @ STEREO.T)) > 10
+    assert model.frame_length_ == 64
 
 
 @pytest.mark.parametrize("n_sources", [2, 3])

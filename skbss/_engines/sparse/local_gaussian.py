@@ -132,10 +132,10 @@ def _source_variances(spectra: np.ndarray, noise: float) -> np.ndarray:
     return variances
 
 
-def least_overlap_length(excerpt: list[np.ndarray], longest: int) -> int:
+def least_overlap_length(excerpt: list[np.ndarray], n_samples: int) -> int:
     """Return the power of two at which the first two channels are most often of rank one."""
     pairs = [np.ascontiguousarray(piece.T[:2], np.float32) for piece in excerpt]
-    lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, longest), 1)]
+    lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, n_samples / 3), 1)]
 
     @cache
     def overlap(index: int) -> float:
@@ -150,4 +150,7 @@ def least_overlap_length(excerpt: list[np.ndarray], longest: int) -> int:
     for step, bar in (1, 1.02), (-1, 0.93):
         while 0 <= index + step < len(lengths) and overlap(index + step) < bar * overlap(index):
             index += step
+    # Long windows all blur frequent clicks alike, which leaves no slope to follow.
+    if index and overlap(index - 1) < 1.02 * overlap(index) and overlap(0) < 0.85 * overlap(index):
+        index = 0
     return int(lengths[index])

@@ -5,37 +5,48 @@ import numpy as np
 from .planes import Planes
 
 _FRAMES, _BINS = 4, 16  # of a patch
+# Four deviations of the log power of noise in a patch, whose neighbouring points are correlated.
+_WIDTH = 4 * np.sqrt(1.7 / (_FRAMES * _BINS))
 _SILENT = 1e-6  # less is digital silence or an empty band, and no noise that matters
 _MIN_PATCHES = 12
 _MIN_SHARE = 0.05  # of the patches, on the floor
 _MIN_EDGE = 5  # how many times as many patches lie on the floor as just below it
-_MAX_ANISOTROPY = 1.2
-_MAX_VARIANCE = 0.85  # of the total: white sources are not noise
+_MAX_POWER = 0.7  # of the floor's patches: sources that are white and steady are not noise
+_FAINT = 0.002  # noise that is not worth the loss of an exact inverse
+_MIN_COVER = 0.75  # of the bands, and of the times
+_MAX_HOLES = 0.03  # the share of patches far below the floor
 
 
 def noise_floor(excerpt: list[np.ndarray], n_sources: int) -> float:
     """Return the noise variance in pieces of unit variance, or 0 if they show none.
 
-    White noise gives many patches one power in their weakest direction, and none less. So does a
-    source that was noisy before it was mixed. Where the mixing can be inverted, and that source
-    recovered exactly, the floor must therefore be the same in every direction.
+    White noise gives many patches one power in their weakest direction, and none less. So can the
+    quiet parts of the sources. Where those could be recovered exactly, the floor must therefore
+    pass further tests.
     """
     # In a short window the sources leak everywhere, and that would pass for a floor.
     planes = Planes(1024 if max(map(len, excerpt)) >= 2**13 else 256)
     patches = np.concatenate([_patches(planes.forward(x.T.astype(np.float32))) for x in excerpt])
-    n_channels, powers = patches.shape[1], np.linalg.eigvalsh(patches)
-    is_invertible = n_sources <= n_channels
-    telling = powers if is_invertible else powers[:, :1]
-    # The deviation of the log power of noise, whose neighbouring points are correlated.
-    deviation = np.sqrt(1.7 / (_FRAMES * _BINS * telling.shape[1]))
-    floor = _lowest_ledge(np.log(np.maximum(telling.mean(axis=1), _SILENT)), 4 * deviation)
-    if not len(floor) or powers[floor].mean() > _MAX_VARIANCE:
+    powers = np.linalg.eigvalsh(patches)
+    weakest = np.maximum(powers[..., 0], _SILENT)
+    on_floor = _lowest_ledge(np.log(weakest))
+    if not on_floor.any() or np.median(powers[on_floor].mean(axis=1)) > _MAX_POWER:
         return 0.0
-    if not is_invertible:
-        return float(telling[floor].mean())
-    least, most = np.linalg.eigvalsh(patches[floor].mean(axis=0))[[0, -1]]
-    is_round = most < least * (_MAX_ANISOTROPY + 8 * deviation / np.sqrt(len(floor)))
-    return float(least) if is_round else 0.0
+    noise = float(weakest[on_floor].mean())
+    if n_sources > patches.shape[-1]:
+        return noise
+    heard = weakest.max(axis=1) > noise / 4
+    return noise if noise > _FAINT and _is_noise(powers[heard], on_floor[heard], noise) else 0.0
+
+
+def _is_noise(powers: np.ndarray, on_floor: np.ndarray, level: float) -> bool:
+    """Tell whether the floor lies under nearly everything, and sources come and go above it."""
+    bands, times = (on_floor.mean(axis=axis) > on_floor.mean() / 4 for axis in (0, 1))
+    return bool(
+        min(bands.mean(), times.mean()) > _MIN_COVER
+        and np.mean(powers[:, bands, 0] < level / 3) < _MAX_HOLES
+        and np.log(powers[..., -1] + _SILENT).std(axis=0).max() > _WIDTH / 2
+    )
 
 
 def noise_ceiling(coefficients: np.ndarray) -> float:
@@ -49,19 +60,18 @@ def noise_gain(matrix: np.ndarray) -> float:
     return float(np.vdot(matrix, matrix)) / len(matrix)
 
 
-def _lowest_ledge(levels: np.ndarray, width: float) -> np.ndarray:
-    """Index the lowest band of this width that holds many levels, with few just below it."""
-    order = np.argsort(levels)
-    levels, starts = levels[order], np.arange(len(levels))
-    within = np.searchsorted(levels, levels + width) - starts
-    below = starts - np.searchsorted(levels, levels - width)
-    is_ledge = within >= np.maximum(_MIN_EDGE * below, max(_MIN_SHARE * len(levels), _MIN_PATCHES))
-    is_ledge &= levels > np.log(2 * _SILENT)
+def _lowest_ledge(levels: np.ndarray) -> np.ndarray:
+    """Mark the lowest narrow range that holds many levels, with few just below it."""
+    ordered, starts = np.sort(levels, axis=None), np.arange(levels.size)
+    within = np.searchsorted(ordered, ordered + _WIDTH) - starts
+    below = starts - np.searchsorted(ordered, ordered - _WIDTH)
+    is_ledge = within >= np.maximum(_MIN_EDGE * below, max(_MIN_SHARE * levels.size, _MIN_PATCHES))
+    is_ledge &= ordered > np.log(2 * _SILENT)
     if not is_ledge.any():
-        return order[:0]
-    is_ledge &= levels < levels[is_ledge.argmax()] + width
-    start = np.argmax(within * is_ledge)
-    return order[start : start + within[start]]
+        return np.zeros(levels.shape, bool)
+    is_ledge &= ordered < ordered[is_ledge.argmax()] + _WIDTH
+    lowest = ordered[np.argmax(within * is_ledge)]
+    return (lowest <= levels) & (levels < lowest + _WIDTH)
 
 
 def _patches(spectra: np.ndarray) -> np.ndarray:
@@ -70,5 +80,5 @@ def _patches(spectra: np.ndarray) -> np.ndarray:
     n_channels, n_times, n_bands = len(inner), inner.shape[1] // _FRAMES, inner.shape[2] // _BINS
     parts = inner[:, : n_times * _FRAMES, : n_bands * _BINS].view(np.float32)
     parts = parts.reshape(n_channels, n_times, _FRAMES, n_bands, 2 * _BINS).transpose(1, 3, 0, 2, 4)
-    parts = parts.reshape(-1, n_channels, 2 * _FRAMES * _BINS)
+    parts = parts.reshape(n_times, n_bands, n_channels, 2 * _FRAMES * _BINS)
     return parts @ parts.mT / (_FRAMES * _BINS)
