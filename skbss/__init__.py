@@ -1,8 +1,38 @@
 """Blind source separation, as scikit-learn estimators."""
 
-from . import datasets, exceptions, linalg, metrics, model_selection
+from . import (
+    convolutive,
+    datasets,
+    exceptions,
+    interop,
+    linalg,
+    metrics,
+    model_selection,
+    plotting,
+    transforms,
+)
+from .convolutive import (
+    FDICA,
+    GSC,
+    ILRMA,
+    LCMV,
+    PAJOD,
+    AuxIVA,
+    DelayAndSum,
+    FastMNMF,
+    GeometricBSS,
+    LinearPredictionBSS,
+    NguyenThiJutten,
+    ParraSpence,
+    RoomBSS,
+    SidelobeCanceller,
+    SquaredCumulantBSS,
+    SubspaceBSS,
+    YellinWeinstein,
+)
 from .higher_order import (
     ACMN,
+    AMICA,
     EASI,
     EBM,
     EFICA,
@@ -24,7 +54,7 @@ from .higher_order import (
     PearsonICA,
     Picard,
 )
-from .hybrid import COMBI, MultiCOMBI
+from .hybrid import COMBI, AutoICA, MultiCOMBI, StableICA, TimeFrequencyICA
 from .second_order import (
     AMUSE,
     BARBI,
@@ -38,11 +68,14 @@ from .second_order import (
     WASOBI,
     MolgedeySchuster,
 )
+from .sparse import GibbsBSS, HoughBSS, LocalGaussianBSS, ShortestPathBSS
+from .transforms import KSVD
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ACMN",
+    "AMICA",
     "AMUSE",
     "BARBI",
     "BGSEP",
@@ -55,32 +88,61 @@ __all__ = [
     "ERICA",
     "EVD2",
     "EVD24",
+    "FDICA",
     "FOBI",
     "GEVD",
+    "GSC",
+    "ILRMA",
     "JADE",
+    "KSVD",
+    "LCMV",
     "OGWE",
+    "PAJOD",
     "RADICAL",
     "SOBI",
     "SONS",
     "SUT",
     "WASOBI",
+    "AutoICA",
+    "AuxIVA",
     "BlockEFICA",
     "ComonICA",
     "ComplexFastICA",
+    "DelayAndSum",
     "FastICA",
+    "FastMNMF",
     "FlexICA",
+    "GeometricBSS",
+    "GibbsBSS",
     "HeraultJutten",
+    "HoughBSS",
     "Infomax",
+    "LinearPredictionBSS",
+    "LocalGaussianBSS",
     "MolgedeySchuster",
     "MultiCOMBI",
     "MutualInformationICA",
+    "NguyenThiJutten",
+    "ParraSpence",
     "PearsonICA",
     "Picard",
+    "RoomBSS",
+    "ShortestPathBSS",
+    "SidelobeCanceller",
+    "SquaredCumulantBSS",
+    "StableICA",
+    "SubspaceBSS",
+    "TimeFrequencyICA",
+    "YellinWeinstein",
+    "convolutive",
     "datasets",
     "exceptions",
+    "interop",
     "linalg",
     "metrics",
     "model_selection",
+    "plotting",
+    "transforms",
 ]
 
 # Pickles then name the public path, and outlive any change of the inner layout.

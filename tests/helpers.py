@@ -25,6 +25,12 @@ VARIANTS = [
     skbss.BARBI(order=2),
     skbss.GEVD(statistic="nonstationary"),
     skbss.SOBI(weights="frobenius", whitening="robust"),
+    skbss.StableICA(skbss.SOBI(), n_refits=4),
+    skbss.HoughBSS(direction_finder="histogram"),
+    skbss.ShortestPathBSS(transformation="mdct"),
+    make(skbss.NguyenThiJutten, statistic="moment"),
+    make(skbss.LCMV, nulls=True),
+    make(skbss.GeometricBSS, constraint="none"),
 ]
 ALL_ESTIMATORS = [make(cls) for cls in EXPORTED] + VARIANTS
 _INSTANTANEOUS = [each for each in ALL_ESTIMATORS if isinstance(each, InstantaneousBSS)]

@@ -52,6 +52,7 @@ class InstantaneousBSS(Separator):
     _family_rules: ClassVar[Mapping[str, Rule]] = {
         "n_components": either(COUNT, SHARE, one_of("mle"), NONE)
     }
+    _withstands_glitches: ClassVar[bool] = False
     _numpy_only = False
     _sums_only = _transforms_chunks = True
 
@@ -62,7 +63,8 @@ class InstantaneousBSS(Separator):
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
         whitening = self._whiten(raw, probe)
-        warn_of_glitches(raw, probe)
+        if not self._withstands_glitches:
+            warn_of_glitches(raw, probe)
         count = self._count_components(whitening, len(raw))
         self._refuse_too_many(count, raw.is_complex)
         exact = whitening.apply(raw, count)

@@ -106,6 +106,11 @@ class Samples:
         rows = positions if self.rows is None else self.rows[positions]
         return self._with(rows=rows, _run_starts=None)
 
+    def only(self, positions: np.ndarray) -> Self:
+        """Select some of the kept rows, in order. A run also ends where rows are left out."""
+        is_start = (np.diff(positions, prepend=-2) > 1) | (self._age(positions) == 0)
+        return self.take(positions)._with(_run_starts=np.flatnonzero(is_start))
+
     def stored(self, precision: str) -> "Samples":
         """Run the steps once and keep the result."""
         shape, dtype = (self.n_channels, len(self)), self._dtype_for(precision, self.is_complex)

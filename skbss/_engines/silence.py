@@ -24,12 +24,12 @@ def solve_without_silence(solve: Callable[[White], Solution], white: White) -> S
     if counts.max() < _LEAST_SHARE * _PROBE_ROWS or len(counts) < 20:
         return solve(white)
     audible = white.fast.where(_differs, probe[:, first[counts.argmax()], None])
-    mean, covariance = mean_and_covariance(white.exact.take(audible))
+    mean, covariance = mean_and_covariance(white.exact.only(audible))
     variances, axes = np.linalg.eigh(covariance)
     if variances[-1] > _MOST_DISTORTION * variances[0]:
         return solve(white)
     whitener = inverse_root(variances, axes)
-    exact = white.exact.take(audible).map(subtract, mean[:, None]).project(whitener)
+    exact = white.exact.only(audible).map(subtract, mean[:, None]).project(whitener)
     patterns = white.patterns @ np.linalg.inv(whitener)
     start = None if white.start is None else white.start @ np.linalg.inv(whitener)
     solution = solve(White(exact.cached("float32"), exact, patterns, start))

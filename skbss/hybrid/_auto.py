@@ -1,18 +1,16 @@
 """AutoICA: separation by whatever structure each source has."""
 
-import warnings
 from typing import Any
 
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
-from .._core.glitches import find_glitches
 from .._core.samples import Samples
 from .._core.validation import warn
-from .._core.whitening import White, sorted_probe
+from .._core.whitening import White
 from .._engines import delays, structure
 from .._engines.outliers import without_outliers
 from .._engines.silence import solve_without_silence
-from ..exceptions import DataWarning, IdentifiabilityWarning
+from ..exceptions import IdentifiabilityWarning
 
 
 @fill_docstring
@@ -87,6 +85,7 @@ class AutoICA(InstantaneousBSS):
     _uses_time = True
     _numpy_only, _sums_only = True, False
     _exactly_invariant = False  # which models are used is decided by thresholds
+    _withstands_glitches = True  # what `_fit` leaves of them is a spiky source
 
     def __init__(
         self,
@@ -105,11 +104,7 @@ class AutoICA(InstantaneousBSS):
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         raw, self.glitches_ = without_outliers(raw)
-        if not len(find_glitches(raw, sorted_probe(raw))):
-            return super()._fit(raw, dtype)
-        with warnings.catch_warnings():  # what still looks like glitches was judged a source
-            warnings.filterwarnings("ignore", "X has glitches", DataWarning)
-            return super()._fit(raw, dtype)
+        super()._fit(raw, dtype)
 
     def _solve(self, white: White) -> Solution:
         return solve_without_silence(self._solve_audible, white)

@@ -220,7 +220,7 @@ def test_bad_metadata(estimator, X, metadata, cause):
 
 @pytest.mark.parametrize("value", ["nonsense", -1, np.nan, [[]]])
 def test_bad_parameters(estimator, X, value):
-    for name in estimator.get_params(deep=False):
+    for name in estimator.get_params(deep=False).keys() - ({"n_jobs"} if value == -1 else set()):
         with pytest.raises(ValueError, match=name):
             clone(estimator).set_params(**{name: value}).fit(X)
 
