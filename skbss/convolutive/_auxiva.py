@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar
 
-from .._core.parameters import Rule, one_of
+from .._core.parameters import BOOLEAN, Rule, one_of
 from .._engines.convolutive.bins import iterate, white_bins
-from .._engines.convolutive.independent_bins import starting_unmixing
+from .._engines.convolutive.independent_bins import aligned, starting_unmixing
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.source_weights import across_bins
 from ._base import Filters
@@ -21,7 +21,8 @@ class AuxIVA(PerBinBSS):
     The shared level ties the bins to one order [1]_. With fewer sources than microphones it is
     OverIVA [2]_: the rest is a stationary Gaussian background, and every microphone helps. The
     sources must vary in level. The model is coarse for speech, whose bands do not move in step, and
-    coarser for music. Frames last about half a second, and `X` may have up to 16 microphones.
+    coarser for music: with some voices it gains only a few decibels where :class:`ILRMA` gains
+    twenty. Frames last about a quarter of a second, and `X` may have up to 16 microphones.
 
     Parameters
     ----------
@@ -31,9 +32,9 @@ class AuxIVA(PerBinBSS):
     update : {"ip", "ip2", "iss"}, default="ip"
         Iterative projection of one row or of two at a time, or iterative source steering. All
         lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
-    init : {"fdica", "identity"}, default="fdica"
-        Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which
-        often leaves whole bands swapped.
+    realign : bool, default=True
+        Whether to end with the envelope alignment of :class:`FDICA`, which the paper does not have.
+        The model often leaves whole bands swapped.
     %(frames)s
     %(sfreq)s
     %(reference_mic)s
@@ -71,7 +72,13 @@ class AuxIVA(PerBinBSS):
     True
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {**PerBinBSS._rules, "model": one_of("laplace", "gauss")}
+    _frame_seconds = 0.256  # its one level for each frame needs to follow the syllables
+    _min_frames = 160
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **PerBinBSS._rules,
+        "model": one_of("laplace", "gauss"),
+        "realign": BOOLEAN,
+    }
 
     def __init__(
         self,
@@ -79,7 +86,7 @@ class AuxIVA(PerBinBSS):
         *,
         model: str = "gauss",
         update: str = "ip",
-        init: str = "fdica",
+        realign: bool = True,
         frame_length: int | None = None,
         hop_length: int | None = None,
         sfreq: float | None = None,
@@ -91,7 +98,7 @@ class AuxIVA(PerBinBSS):
         self.n_components = n_components
         self.model = model
         self.update = update
-        self.init = init
+        self.realign = realign
         self.frame_length = frame_length
         self.hop_length = hop_length
         self.sfreq = sfreq
@@ -104,6 +111,8 @@ class AuxIVA(PerBinBSS):
         stft = self._choose_frames(recording)
         bins = white_bins(recording, stft)
         model = partial(across_bins, bins, self.model)
-        start = starting_unmixing(bins, n_sources, self.init)
+        start = starting_unmixing(bins, n_sources, "identity")
         found = iterate(model, start, self.update, self.max_iter, self.tol)
+        if self.realign:
+            found = aligned(bins, found)
         return self._finish(found, bins, stft)

@@ -29,7 +29,7 @@ class PerBinBSS(ConvolutiveBSS):
     def _choose_frames(self, recording: Recording) -> STFT:
         stft = super()._choose_frames(recording)
         is_free = getattr(self, "frame_length", None) is getattr(self, "hop_length", None) is None
-        if is_free and 2 < stft.frame_length < self._wanted_frame_length() / 8:
+        if is_free and 16 < stft.frame_length < self._wanted_frame_length() / 8:
             # So short a recording cannot teach a room's echoes, and gains more from more frames.
             return STFT(stft.frame_length // 2, None, self._window)
         return stft

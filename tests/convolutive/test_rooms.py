@@ -51,7 +51,7 @@ def test_spatial_alignments_separate_where_echoes_are_slight(alignment):
 
 @pytest.mark.parametrize(
     "estimator",
-    [AuxIVA(model="laplace", init="identity"), ILRMA(init="identity"), FastMNMF(init="identity")],
+    [AuxIVA(model="laplace", realign=False), ILRMA(init="identity"), FastMNMF(init="identity")],
     ids=repr,
 )
 def test_joint_models_need_no_alignment(estimator):

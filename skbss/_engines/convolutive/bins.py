@@ -52,6 +52,10 @@ class WhiteBins:
         n_bins, size, _ = self.shape
         return np.tile(np.eye(size, dtype=complex), (n_bins, 1, 1))
 
+    def mixing(self, rows: np.ndarray) -> np.ndarray:
+        """Regress the channels on these rows' outputs, as (n_bins, n_channels, n_rows)."""
+        return self.colouring @ np.linalg.solve(rows @ rows.conj().mT, rows).conj().mT
+
     @property
     def bands(self) -> list[slice]:
         """Groups of bins to give to threads."""

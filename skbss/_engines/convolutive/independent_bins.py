@@ -21,9 +21,14 @@ def separate_and_align(
 ) -> Separation:
     """Run Laplace ICA in every bin, from its principal components, and order the outputs."""
     found = iterate(partial(per_bin, bins), bins.identity(), update, max_iter, tol, *report)
+    return aligned(bins, found, rule)
+
+
+def aligned(bins: WhiteBins, found: Separation, rule: str = "envelope") -> Separation:
+    """Put the rows in the same order in all bins."""
     unmixing = np.ascontiguousarray(found.unmixing)
     outputs = unmixing.astype(np.complex64) @ bins.spectra
-    order = align(outputs, bins.colouring @ np.linalg.inv(unmixing), rule)
+    order = align(outputs, bins.mixing(unmixing), rule)
     return found._replace(unmixing=reorder(unmixing, order))
 
 

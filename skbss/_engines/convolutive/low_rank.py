@@ -141,7 +141,7 @@ def fit_activations(bases: np.ndarray, gains: np.ndarray, powers: np.ndarray) ->
     model = LowRank(bases, np.tile(levels, (len(bases), bases.shape[2], 1)), gains)
     bands = bands_of(powers.shape[1], powers[:, 0].size)
     for _ in range(_ACTIVATION_STEPS):
-        up, down = sum(model.activation_pulls(powers[:, band], band) for band in bands)
+        up, down = np.sum([model.activation_pulls(powers[:, band], band) for band in bands], axis=0)
         _step(model.activations, up, down, power=1)
     return model
 

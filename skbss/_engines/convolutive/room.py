@@ -60,11 +60,11 @@ def heard_rows(bins: WhiteBins, rows: np.ndarray, recording: Recording) -> np.nd
     to their powers. A Wiener filter shares the echoes out, and regression on the components makes
     that filter a fixed one.
     """
-    heard = (unit_rows(recording.expansion[recording.reference]) @ bins.colouring)[:, None]
-    rows = rows * (heard @ _white_mixing(rows)).mT
+    reference = unit_rows(recording.expansion[recording.reference])
+    rows = rows * (reference @ bins.mixing(rows))[..., None]
     if rows.shape[1] == bins.shape[1]:
         return rows
-    residual = heard - rows.sum(axis=1, keepdims=True)
+    residual = (reference @ bins.colouring)[:, None] - rows.sum(axis=1, keepdims=True)
     source_powers = bins.powers(rows)
 
     def echo_rows(band: slice) -> np.ndarray:
@@ -133,7 +133,7 @@ def _has_remainder(candidate: Candidate) -> bool:
     Even a quiet talker has the microphones to itself now and then, and an echo never has.
     """
     _, bins, rows = candidate
-    rows = rows * np.linalg.norm(bins.colouring @ _white_mixing(rows), axis=1)[..., None]
+    rows = rows * np.linalg.norm(bins.mixing(rows), axis=1)[..., None]
     totals = np.linalg.norm(rows, axis=(0, 2)) ** 2
     weakest = totals.argmin()
     powers = uniform_filter1d(bins.gather(bins.powers(rows)), 9, axis=0)
@@ -144,10 +144,6 @@ def _has_remainder(candidate: Candidate) -> bool:
         or totals[weakest] < _MIN_POWER * totals.max()
         or (totals[weakest] < _NOISE_POWER * totals.max() and is_steady(bins, rows)[weakest])
     )
-
-
-def _white_mixing(rows: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(rows @ rows.conj().mT, rows).conj().mT
 
 
 def _is_usable(recording: Recording, length: int) -> bool:
