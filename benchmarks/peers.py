@@ -27,10 +27,11 @@ PROBLEMS = {
     "Laplace 64 × 300,000": partial(problems.laplace, 64, 300_000),
     "Laplace 4 × 2,000": partial(problems.laplace, 4, 2000),
     "speech 8 × 50,000": partial(problems.speech, 8),
+    "noisy speech 8 × 50,000": partial(problems.speech, 8, snr_db=40),
     "speech 4 × 50,000": partial(problems.speech, 4),
     "EEG 64 × 19,920": lambda seed: problems.eeg(),
 }
-LARGE, LARGER, SMALL, SPEECH, FOUR_TALKERS, EEG = PROBLEMS
+LARGE, LARGER, SMALL, SPEECH, NOISY_SPEECH, FOUR_TALKERS, EEG = PROBLEMS
 # The speech study times the rest.
 WITHOUT_A_PEER = """
     BARBI BGSEP BlockEFICA ERBM EBM EFICA COMBI MultiCOMBI MutualInformationICA WASOBI
@@ -122,6 +123,12 @@ def rows():
     sobi = ours(skbss.SOBI(lags=N_LAGS))
     yield Row("SOBI", "pyRiemann", EEG, sobi, pyriemann_rjd, off_diagonal, most_seeds=1)
     yield Row("bss_eval", "fast_bss_eval", FOUR_TALKERS, our_bss_eval, peer_bss_eval, mean_sdr)
+    for name in ("AutoICA", "TimeFrequencyICA"):
+        for problem in (SPEECH, NOISY_SPEECH):
+            contender = ours(getattr(skbss, name)())
+            yield Row(name, "scikit-learn's FastICA", problem, contender, scikit_learn)
+    patient = partial(scikit_learn, max_iter=5000)
+    yield Row("AutoICA", "scikit-learn's FastICA", EEG, ours(skbss.AutoICA()), patient)
     for name in WITHOUT_A_PEER:
         yield Row(
             name, "scikit-learn's FastICA", SPEECH, ours(getattr(skbss, name)()), scikit_learn

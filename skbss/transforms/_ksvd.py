@@ -14,7 +14,7 @@ from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, TOLERANCE, Rule, check_parameters, either
 from .._core.progress import CallbackSupportMixin, watch
 from .._core.threads import block_threads
-from .._core.validation import warn
+from .._core.validation import kept_in_place, warn
 from ._coding import check_dictionary
 from ._cosine_packets import cosine_packet_dictionary
 from ._learning import learn_atoms
@@ -140,6 +140,7 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
             The fitted estimator.
         """
         check_parameters(type(self).__name__, vars(self), self._rules)
+        kept_in_place(self, X)  # refuses Dask and device arrays
         values = check_array(X, dtype=_FLOATS, estimator=self, input_name="X")
         norms = np.hypot.reduce(values, axis=1, dtype=float, initial=0)
         if not norms.any():
@@ -175,6 +176,7 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
             The codes, mostly zeros.
         """
         check_is_fitted(self)
+        kept_in_place(self, X)  # refuses Dask and device arrays
         return self._encode(validate_data(self, X, reset=False, dtype=_FLOATS), self.components_)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
@@ -191,6 +193,7 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
             The frames, without the error that coding left.
         """
         check_is_fitted(self)
+        kept_in_place(self, X)  # refuses Dask and device arrays
         codes = check_array(X, dtype=_FLOATS)
         if codes.shape[1] != self.n_components_:
             raise ValueError(
