@@ -73,7 +73,7 @@ class RoomBSS(PerBinBSS):
     True
     """
 
-    _min_frames = 64
+    _min_frames = 48
     _max_components = 64
 
     def __init__(

@@ -40,13 +40,9 @@ class Candidate(NamedTuple):
 def first_candidate(recording: Recording, stft: STFT, n_sources: int | None) -> Candidate:
     """Separate from nothing. With no count, add sources until the last one is a mere remainder."""
     bins = white_bins(recording, stft, max(2 * (n_sources or 0), _MIN_SIZE))
-
-    def separate(count: int) -> Candidate:
-        return _tried(Candidate(stft, bins, starting_unmixing(bins, count)))
-
-    best = separate(n_sources or 2)
+    best = _afresh(stft, bins, n_sources or 2)
     for count in range(3, 0 if n_sources else bins.shape[1] + 1):
-        candidate = separate(count)
+        candidate = _afresh(stft, bins, count)
         if _has_remainder(candidate):
             break
         best = candidate
@@ -120,7 +116,16 @@ def search_frames(recording: Recording, start: Candidate) -> Candidate:
             best, least = candidate, overlap
         if best is not start:
             break
+    if best.stft.frame_length > start.stft.frame_length:
+        # Finer bins may mend a swap of low harmonics. Fewer frames may as well cause one.
+        fresh = _afresh(best.stft, best.bins, best.unmixing.shape[1])
+        if _overlap(recording, fresh, excerpts, judge) < least:
+            return fresh
     return best
+
+
+def _afresh(stft: STFT, bins: WhiteBins, n_sources: int) -> Candidate:
+    return _tried(Candidate(stft, bins, starting_unmixing(bins, n_sources)))
 
 
 def _tried(candidate: Candidate) -> Candidate:
