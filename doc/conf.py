@@ -20,6 +20,9 @@ numpydoc_show_class_members = False
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "auto_examples",
+    "subsection_order": [
+        f"../examples/{task}" for task in ("biomedical", "audio", "choosing", "other", "course")
+    ],
     "within_subsection_order": "FileNameSortKey",
     "capture_repr": ("_repr_html_",),  # audio players and tables that end a cell
     "write_computation_times": False,
