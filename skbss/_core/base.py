@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..exceptions import DataWarning, IdentifiabilityWarning
 from .backends import Array, namespace, to_numpy
 from .dimension import count_above_noise, count_for_share
 from .glitches import warn_of_glitches
@@ -16,8 +15,8 @@ from .samples import Samples, subtract
 from .score import log_likelihood
 from .separator import Separator, precision_of
 from .threads import block_threads
-from .validation import refuse_non_finite, samples_class, warn
-from .whitening import White, Whitening, fit_whitening, sorted_probe
+from .validation import refuse_non_finite, samples_class
+from .whitening import White, Whitening, fit_whitening, rank_surely_above, sorted_probe
 
 _LEAST_WARM_SPAN = 0.02  # a start with a smaller singular value is worse than none
 
@@ -53,6 +52,8 @@ class InstantaneousBSS(Separator):
         "n_components": either(COUNT, SHARE, one_of("mle"), NONE)
     }
     _withstands_glitches: ClassVar[bool] = False
+    # None is for a method whose steps are a few products and decompositions of n × n matrices.
+    _max_components: ClassVar[int | None] = 512
     _numpy_only = False
     _sums_only = _transforms_chunks = True
 
@@ -62,6 +63,9 @@ class InstantaneousBSS(Separator):
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
+        limit = self._component_limit(raw.is_complex)
+        if limit and self.n_components is None and rank_surely_above(limit, raw, probe):
+            self._refuse_too_many(raw.n_channels, raw.is_complex)
         whitening = self._whiten(raw, probe)
         if not self._withstands_glitches:
             warn_of_glitches(raw, probe)
@@ -100,10 +104,9 @@ class InstantaneousBSS(Separator):
         """Express the earlier components in white coordinates, if they still span them."""
         if not self._starts_warm() or self.n_components_ != patterns.shape[1]:
             return None
-        start = to_numpy(self.components_) @ patterns
+        start = _directions(to_numpy(self.components_) @ patterns)
         if np.iscomplexobj(start) != np.iscomplexobj(patterns):
             return None
-        start /= np.maximum(np.linalg.norm(start, axis=1, keepdims=True), 1e-300)
         return start if np.linalg.svd(start, compute_uv=False)[-1] > _LEAST_WARM_SPAN else None
 
     def _whiten(self, raw: Samples, probe: np.ndarray) -> Whitening:
@@ -115,11 +118,7 @@ class InstantaneousBSS(Separator):
             return count_above_noise(whitening.variances, n_samples)
         if self.n_components is not None and self.n_components < 1:
             return count_for_share(whitening.variances, float(self.n_components))
-        count = rank if self.n_components is None else int(self.n_components)
-        if count > rank:
-            warn(f"n_components={count} is above the rank of X. Using {rank}.", DataWarning)
-            count = rank
-        return count
+        return self._within_rank(int(self.n_components or rank), rank)
 
     def _component_limit(self, is_complex: bool) -> int | None:
         return self._max_components
@@ -130,7 +129,7 @@ class InstantaneousBSS(Separator):
             other = "ComplexFastICA" if is_complex else "Picard or FastICA"
             raise ValueError(
                 f"{type(self).__name__} is limited to {limit} components, and X would give "
-                f"{count}. Set a smaller n_components, or use {other}."
+                f"up to {count}. Set a smaller n_components, or use {other}."
             )
 
     def _store(
@@ -161,11 +160,8 @@ class InstantaneousBSS(Separator):
         return order
 
     def _report(self, solution: Solution, order: np.ndarray) -> None:
-        name = type(self).__name__
         if solution.ambiguity is not None:
-            components = np.flatnonzero(np.isin(order, solution.ambiguity.rows)).tolist()
-            message = f"{name} cannot tell components {components} apart, so they may be mixtures"
-            warn(f"{message}: {solution.ambiguity.reason}", IdentifiabilityWarning)
+            self._warn_of_mixtures(order, *solution.ambiguity)
         if hasattr(self, "max_iter"):
             self._store_convergence(solution.n_iter, solution.converged)
 
@@ -180,12 +176,16 @@ class InstantaneousBSS(Separator):
 
 def _follow(earlier: np.ndarray, mixing: np.ndarray, order: np.ndarray, signs: np.ndarray) -> None:
     """Change `order` and `signs` so that each source follows the earlier output most like it."""
-    gains = earlier @ mixing
-    gains /= np.maximum(np.linalg.norm(gains, axis=1, keepdims=True), 1e-300)
+    gains = _directions(earlier @ mixing)
     outputs, sources = linear_sum_assignment(np.abs(gains), maximize=True)
     order[:] = np.concatenate([sources, order[~np.isin(order, sources)]])
     matched = gains[outputs, sources] if np.iscomplexobj(signs) else gains[outputs, sources].real
     signs[sources] = np.sign(matched) + (matched == 0)
+
+
+def _directions(rows: np.ndarray) -> np.ndarray:
+    """Scale rows to unit length, though the units of two fits may be too far apart to square."""
+    return rows / np.maximum(np.hypot.reduce(np.abs(rows), axis=1, keepdims=True), 1e-300)
 
 
 def _without(block: Array, mean: Array, unmixing: Array, mixing: Array) -> Array:

@@ -12,7 +12,7 @@ _ENTRIES = {
 n_components : int, float or "mle", default=None
     The number of sources. None means the rank of the data. Fewer than the rank are sought in
     the leading principal subspace: a fraction keeps that share of the variance, and "mle" keeps
-    what stands above noise of equal variance in all channels.""",
+    what stands above noise of equal variance in all channels.{limit}""",
     "max_iter": """\
 max_iter : int, default=1000
     The most iterations over all the samples.""",
@@ -57,10 +57,11 @@ _Class = TypeVar("_Class", bound=type)
 
 
 def fill_docstring(cls: _Class) -> _Class:
-    """Replace each line of the form ``%(name)s`` with that shared entry."""
+    """Replace each line of the form ``%(name)s`` with that shared entry, and state any limit."""
+    limit = getattr(cls, "_max_components", None)
     cls.__doc__ = re.sub(
         r"(?m)^( *)%\((\w+)\)s$",
         lambda match: indent(_ENTRIES[match[2]], match[1]),
         cls.__doc__ or "",
-    )
+    ).replace("{limit}", f" It refuses more than {limit}." if limit else "")
     return cls

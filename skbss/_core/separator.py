@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ..exceptions import DataWarning
+from ..exceptions import DataWarning, IdentifiabilityWarning
 from .backends import Array, beside, dtype_name, is_chunked, is_complex, is_foreign
 from .parameters import Rule, check_parameters
 from .progress import CallbackSupportMixin, watch
@@ -249,6 +249,20 @@ class Separator(
                 f"Inputs to {type(self).__name__}.{method}() must use the same namespace and "
                 "device as those given to fit. Move X, or fit on an array like it."
             )
+
+    def _within_rank(self, count: int, rank: int) -> int:
+        if count > rank:
+            warn(f"n_components={count} is above the rank of X. Using {rank}.", DataWarning)
+        return min(count, rank)
+
+    def _warn_of_mixtures(self, order: np.ndarray, rows: np.ndarray, reason: str) -> None:
+        """Name the components that some of a solver's rows have become."""
+        components = np.flatnonzero(np.isin(order, rows)).tolist()
+        warn(
+            f"{type(self).__name__} cannot tell components {components} apart, so they may be "
+            f"mixtures: {reason}",
+            IdentifiabilityWarning,
+        )
 
     def _store_convergence(
         self,

@@ -3,7 +3,9 @@
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,10 +21,26 @@ from .partitions import Partitions, whole_rows
 from .samples import Array, Samples, namespace
 
 _PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # with the separator at its end
+Held = list[tuple[str, type[Warning]]]
+_held: ContextVar[Held | None] = ContextVar("held", default=None)
+
+
+@contextmanager
+def held_warnings() -> Iterator[Held]:
+    """Collect what `warn` is given. Unlike `catch_warnings`, this leaves other threads alone."""
+    held: Held = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn from the line that called into the package."""
+    if (held := _held.get()) is not None:
+        held.append((message, category))
+        return
     frames = enumerate(traceback.walk_stack(sys._getframe()), start=1)
     level = max(
         depth for depth, (frame, _) in frames if frame.f_code.co_filename.startswith(_PACKAGE)

@@ -1,6 +1,8 @@
 """Centring, rank and whitening, from the covariance."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from .samples import Samples, first_two_moments, subtract
 from .validation import refuse_non_finite
 
 _PROBE_ROWS = 512
+_MANY_CHANNELS = 400  # from here on, whitening is too slow to come before a refusal
 _SAFE_EIGENVALUE = 1e-7  # below this, a covariance has too few digits left to whiten by
 _SIZE_LIMIT = 1e140  # squares and their sums must neither overflow nor vanish
 
@@ -124,6 +127,20 @@ def fit_whitening(raw: Samples, probe: np.ndarray) -> Whitening:
         float(deviation @ deviation),
         shift,
     )
+
+
+def rank_surely_above(limit: int, raw: Samples, probe: np.ndarray) -> bool:
+    """Tell from the first of very many channels whether the rank is above `limit`."""
+    count = limit + limit // 4 + 2
+    if raw.n_channels > max(count, _MANY_CHANNELS):
+        with suppress(ValueError):  # these may be dead, or else the full whitening will say why
+            first = raw.map(partial(_first_channels, count=count), n_channels=count)
+            return len(fit_whitening(first, probe[:count]).matrix) > limit
+    return False
+
+
+def _first_channels(block: Array, count: int) -> Array:
+    return block[:count, ...]
 
 
 def _above_floor(factor: np.ndarray, floor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from .._core.samples import Samples, subtract
 from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import check_recording, refuse_non_finite, warn
-from .._core.whitening import Whitening, fit_whitening, sorted_probe
+from .._core.whitening import Whitening, fit_whitening, rank_surely_above, sorted_probe
 from .._engines.convolutive.filtering import (
     filter_runs,
     least_squares_mixing,
@@ -26,7 +26,7 @@ from .._engines.convolutive.filtering import (
 from .._engines.convolutive.frames import fitting_frame_length, silent_stretches
 from .._engines.convolutive.likelihood import log_likelihood
 from .._engines.convolutive.recording import Recording, independent_channels
-from ..exceptions import DataWarning, IdentifiabilityWarning
+from ..exceptions import DataWarning
 from ..transforms._stft import STFT
 
 _FAMILY_RULES = {
@@ -38,6 +38,7 @@ _FAMILY_RULES = {
     ),
 }
 _USUAL_SFREQ = 16_000
+_MOST_OVERLAP = 256  # time and memory grow with it
 _FRAME_PER_TAP = 64  # frames this much longer than FIR filters apply them to within -55 dB
 
 
@@ -127,10 +128,15 @@ class ConvolutiveBSS(Separator):
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
+        if self._max_components and rank_surely_above(self._max_components, raw, probe):
+            self._refuse_too_many(raw.n_channels)
         whitening = fit_whitening(raw, probe)
         deviations = np.linalg.norm(whitening.inverse, axis=1)
-        if deviations[deviations > 0].min() < np.finfo(dtype).tiny / np.finfo(dtype).eps:
+        limits = np.finfo(dtype)
+        if deviations[deviations > 0].min() < limits.tiny / limits.eps:
             raise ValueError(f"X is too small to filter in {dtype}. Rescale it.")
+        if deviations.max() > limits.max * limits.eps:
+            raise ValueError(f"X is too large to filter in {dtype}. Rescale it.")
         channels = self._choose_channels(whitening)
         scales = self._scales(deviations[channels])
         recording = Recording(raw, whitening, channels, scales, self._choose_reference(deviations))
@@ -139,12 +145,7 @@ class ConvolutiveBSS(Separator):
         self.mean_, self.rank_ = whitening.mean.astype(dtype), len(whitening.matrix)
         order = self._store(self._in_bins(filters, recording), recording, dtype)
         if filters.ambiguity is not None:
-            components = np.flatnonzero(np.isin(order, filters.ambiguity.rows)).tolist()
-            warn(
-                f"{type(self).__name__} cannot tell components {components} apart, so they may be "
-                f"mixtures: {filters.ambiguity.reason}",
-                IdentifiabilityWarning,
-            )
+            self._warn_of_mixtures(order, *filters.ambiguity)
 
     def _choose_channels(self, whitening: Whitening) -> np.ndarray:
         n_channels, rank = whitening.inverse.shape
@@ -158,12 +159,16 @@ class ConvolutiveBSS(Separator):
                 f"{cause}: it is a mono recording, and {type(self).__name__} needs at least two "
                 "different microphones."
             )
-        if self._max_components is not None and rank > self._max_components:
+        self._refuse_too_many(rank)
+        return independent_channels(whitening.inverse)
+
+    def _refuse_too_many(self, count: int) -> None:
+        if self._max_components is not None and count > self._max_components:
             raise ValueError(
                 f"{type(self).__name__} is limited to {self._max_components} microphones, and X "
-                f"has {rank}. Pass fewer channels."
+                f"has {count}. Pass fewer channels. RoomBSS takes the most of the blind methods, "
+                "and LCMV of those that know the geometry."
             )
-        return independent_channels(whitening.inverse)
 
     def _scales(self, deviations: np.ndarray) -> np.ndarray:
         return deviations
@@ -180,10 +185,7 @@ class ConvolutiveBSS(Separator):
         return live
 
     def _count_components(self, rank: int) -> int:
-        count = int(getattr(self, "n_components", None) or rank)
-        if count > rank:
-            warn(f"n_components={count} is above the rank of X. Using {rank}.", DataWarning)
-        return min(count, rank)
+        return self._within_rank(int(getattr(self, "n_components", None) or rank), rank)
 
     def _wanted_frame_length(self) -> float:
         return self._frame_seconds * (getattr(self, "sfreq", None) or _USUAL_SFREQ)
@@ -205,6 +207,11 @@ class ConvolutiveBSS(Separator):
                 )
             length = max(length, 2 * (hop or 0))
         stft = STFT(length, hop, self._window)
+        if length > _MOST_OVERLAP * stft.hop_length:
+            raise ValueError(
+                f"hop_length={hop} is too short for frames of {length} samples: at most "
+                f"{_MOST_OVERLAP} may overlap. A quarter of a frame is usual."
+            )
         if self._min_frames:
             recording.frame_starts(stft)  # refuses frames that do not fit
         return stft

@@ -53,7 +53,7 @@ n_components_ : int
 rank_ : int
     The number of directions in which the data stands above its rounding error.
 n_features_in_ : int
-    The number of channels.
+    The number of channels.{limit}
 feature_names_in_ : ndarray of shape (n_channels,)
     The channel names, if `X` had string column names.""",
     "geometry": """\

@@ -103,6 +103,7 @@ class GeometricBSS(SteeredBSS):
         "penalty": POSITIVE,
     }
     _frame_seconds = 0.192
+    _max_components = 32
 
     def __init__(
         self,

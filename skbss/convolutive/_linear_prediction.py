@@ -89,6 +89,5 @@ class LinearPredictionBSS(TimeDomainBSS):
         order = self._checked_length("order", sensors, LARGEST_STACK // sensors.n_channels)
         whitener = whitening_filter(sensors, n_sources, order)
         self.order_ = len(whitener) - 1
-        return Separation(
-            instantaneous_unmixing(filtered(sensors, whitener)) @ whitener, self.order_, 1
-        )
+        unmixing, gaussian = instantaneous_unmixing(filtered(sensors, whitener))
+        return Separation(unmixing @ whitener, self.order_, 1, gaussian=gaussian)

@@ -11,9 +11,11 @@ from .._core.parameters import BOOLEAN, COUNT, NONE, Rule, either
 from .._core.validation import warn
 from .._engines.convolutive import cross_power
 from .._engines.convolutive.direct_paths import N_FRAMES, direct_paths
+from .._engines.convolutive.filtering import least_squares_mixing
 from .._engines.convolutive.geometry import steering
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.short_filters import limited_rows, seat_sources
+from .._engines.convolutive.tall_channel import shares_of_power
 from ..exceptions import IdentifiabilityWarning
 from ._base import ConvolutiveBSS, Filters
 from ._docs import fill_docstring
@@ -26,6 +28,7 @@ CROSS_POWER_RULES: Mapping[str, Rule] = {
     "normalize": BOOLEAN,
 }
 _USUAL_TAPS, _MAX_TAPS = 1024, 4096  # of all the filters that feed one output
+_MOST_LEFT_OUT = 0.06
 
 
 @fill_docstring
@@ -37,9 +40,9 @@ class ParraSpence(ConvolutiveBSS):
     are much shorter than a frame, which ties the bins together and is the only defence against
     their permutation. The sources may be Gaussian, but their levels must vary, and not together.
 
-    It needs little reverberation: in an ordinary room it gains only a few dB. Three or more
-    sources need spare microphones, or each a microphone close to it. It takes no more than 16
-    microphones.
+    It needs little reverberation: in an ordinary room it gains only a few dB, and warns.
+    Three or more sources need spare microphones, or each a microphone close to it. It takes no
+    more than 16 microphones.
 
     Parameters
     ----------
@@ -173,6 +176,8 @@ class ParraSpence(ConvolutiveBSS):
         taps = fft.irfft(found.unmixing, length, axis=0)[:n_taps].swapaxes(0, 1)
         ambiguity = Ambiguity(unresolved, reason) if len(unresolved) else None
         unmixing = cross_power.pulled_apart(unmixing, covariance)
+        if ambiguity is None and 1 < n_sources < recording.n_channels:
+            _warn_of_echoes(unmixing, covariance)
         return Filters(unmixing, stft, ambiguity=ambiguity, per_row={"taps_": taps})
 
     def _count_taps(self, frame_length: int, n_channels: int) -> int:
@@ -186,3 +191,15 @@ class ParraSpence(ConvolutiveBSS):
                 f"frame, and {_MAX_TAPS} taps an output. Use RoomBSS for long filters."
             )
         return self.filter_length
+
+
+def _warn_of_echoes(unmixing: np.ndarray, covariance: np.ndarray) -> None:
+    """Spare microphones can decorrelate the outputs by cancelling sound that they cannot place."""
+    left_out, _ = shares_of_power(unmixing, least_squares_mixing(unmixing, covariance), covariance)
+    if left_out > _MOST_LEFT_OUT:
+        warn(
+            f"ParraSpence leaves {left_out:.0%} of the channels' power out of its components, as "
+            "echoes too long for its filters, noise or further sources. It may gain only a few "
+            "dB. RoomBSS can separate with longer echoes.",
+            IdentifiabilityWarning,
+        )

@@ -38,6 +38,7 @@ class SteeredBSS(ConvolutiveBSS):
     }
     _frame_seconds = 0.064
     _equivariant = False
+    _max_components: ClassVar[int | None] = 256
 
     def _positions(self, n_channels: int) -> np.ndarray:
         return geometry.check_positions(self.mic_positions, n_channels)
@@ -62,6 +63,7 @@ class SteeredBSS(ConvolutiveBSS):
         live = np.flatnonzero(sizes)
         if len(live) < 2 or (rank == 1 and self._count_components(rank) > 1):
             super()._choose_channels(whitening)  # refuses a mono recording
+        self._refuse_too_many(len(live))
         self._positions(len(patterns))
         if rank in (1, len(live)):  # one source at broadside makes all the channels alike
             return live

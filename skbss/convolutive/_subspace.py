@@ -93,5 +93,5 @@ class SubspaceBSS(TimeDomainBSS):
         mixtures = filtered(sensors, taps)
         # Prediction errors are mixed as the sources are, and are further from Gaussian.
         whitener = whitening_filter(mixtures, n_sources, None)
-        unmixing = instantaneous_unmixing(filtered(mixtures, whitener))
-        return Separation(unmixing @ whitener[0] @ taps, self.filter_length_, 1)
+        unmixing, gaussian = instantaneous_unmixing(filtered(mixtures, whitener))
+        return Separation(unmixing @ whitener[0] @ taps, self.filter_length_, 1, gaussian=gaussian)

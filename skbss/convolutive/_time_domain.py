@@ -49,6 +49,7 @@ class TimeDomainBSS(ConvolutiveBSS):
         dependent, gaussian = doubtful_outputs(
             outputs, found.n_free, self._deconvolves and is_square
         )
+        gaussian = gaussian if found.gaussian is None else found.gaussian
         ambiguity = None
         if len(dependent):
             reason = f"they are still dependent. It needs {self._model}. {_OTHERS}"

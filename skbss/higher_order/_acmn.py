@@ -68,6 +68,7 @@ class ACMN(InstantaneousBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {"circular": BOOLEAN}
     _accepts_complex = True
+    _max_components = None
 
     def __init__(
         self,

@@ -60,6 +60,8 @@ class ComonICA(InstantaneousBSS):
     True
     """
 
+    _max_components = 320
+
     def __init__(
         self,
         n_components: int | float | str | None = None,

@@ -77,6 +77,7 @@ class ComplexFastICA(InstantaneousBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {"circular": BOOLEAN, "fun": one_of(*_EXPONENTS)}
     _accepts_complex = True
+    _max_components = None
 
     def __init__(
         self,

@@ -113,6 +113,7 @@ class EASI(InstantaneousBSS):
     _numpy_only = True  # `partial_fit` scans the rows
     n_samples_seen_: int
     _waiting: np.ndarray  # rows that do not yet fill a batch, or the start
+    _max_components = None
 
     def __init__(
         self,

@@ -79,6 +79,8 @@ class ERICA(InstantaneousBSS):
     True
     """
 
+    _max_components = 320
+
     def __init__(
         self,
         n_components: int | float | str | None = None,

@@ -21,6 +21,8 @@ from .._engines.saddles import solve_past_saddles
 from .._engines.start import polar, starting_rotation
 from ..exceptions import DataWarning
 
+_FAR_FROM_WHITE = 1e6  # much above this, the powers that the solver takes overflow
+
 
 @fill_docstring
 class FastICA(InstantaneousBSS):
@@ -106,6 +108,7 @@ class FastICA(InstantaneousBSS):
         "fun_args": either(Rule("a dict", lambda value: isinstance(value, dict)), NONE),
         "whiten_solver": one_of("svd", "eigh"),
     }
+    _max_components = None
 
     def __init__(
         self,
@@ -210,6 +213,11 @@ class FastICA(InstantaneousBSS):
             return whitening
         identity = np.eye(raw.n_channels)
         moments = whitening.inverse @ whitening.inverse.T + np.outer(whitening.mean, whitening.mean)
+        if moments.max() > _FAR_FROM_WHITE:
+            raise ValueError(
+                f"whiten=False needs X with unit variance, and X has a mean square of "
+                f"{moments.max():.0e}. Leave whiten at its default."
+            )
         # White data from another sample is white only up to sampling error.
         if np.abs(moments - identity).max() > 0.05 + 5 / np.sqrt(len(raw)):
             warn(

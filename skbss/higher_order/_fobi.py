@@ -47,6 +47,7 @@ class FOBI(StreamingBSS):
     """
 
     _sums_fourth_moments = True
+    _max_components = None
 
     def __init__(self, n_components: int | float | str | None = None) -> None:
         self.n_components = n_components

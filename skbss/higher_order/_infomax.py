@@ -68,6 +68,7 @@ class Infomax(InstantaneousBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"extended": BOOLEAN}
+    _max_components = None
 
     def __init__(
         self,

@@ -82,6 +82,7 @@ class OGWE(InstantaneousBSS):
             "a number above 0 and below 1", lambda value: TOLERANCE.accepts(value) and 0 < value < 1
         )
     }
+    _max_components = 320
 
     def __init__(
         self,

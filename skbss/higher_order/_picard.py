@@ -77,6 +77,7 @@ class Picard(InstantaneousBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"ortho": BOOLEAN, "extended": BOOLEAN}
+    _max_components = None
 
     def __init__(
         self,

@@ -1,7 +1,5 @@
 """StableICA: which components come back when the start and the samples change."""
 
-import threading
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
@@ -15,7 +13,7 @@ from .._core.docs import fill_docstring
 from .._core.glitches import find_glitches
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples
-from .._core.validation import warn
+from .._core.validation import Held, held_warnings, warn
 from .._core.whitening import White, fit_whitening, sorted_probe
 from .._engines.clusters import cluster_similarity, margins, match_refits, similarity
 from .._engines.start import unit_rows
@@ -27,7 +25,6 @@ _CLEAR_GAIN = 0.02  # in summed similarity; fits that reach the same optimum dif
 _MOST_BLOCKS = 64
 _FEWEST_BLOCKS, _BLOCK_ROWS = 12, 500  # for methods that use time
 _MODEL = ("components_", "mixing_", "mean_", "explained_variance_ratio_", "n_components_", "rank_")
-_one_fit_at_a_time = threading.RLock()  # the warning filters belong to the whole process
 
 
 @fill_docstring
@@ -113,6 +110,7 @@ class StableICA(InstantaneousBSS):
     }
     _accepts_complex = True
     _numpy_only, _sums_only = True, False
+    _max_components = None
 
     def __init__(
         self,
@@ -216,7 +214,7 @@ class _Recording(NamedTuple):
 
 class _Fit(NamedTuple):
     estimator: Any
-    caught: list[tuple[str, type[Warning]]]
+    caught: Held
 
 
 def _restarted(estimator: Any, generator: np.random.Generator) -> Any:
@@ -233,12 +231,10 @@ def _halves(n_blocks: int, count: int, generator: np.random.Generator) -> np.nda
 
 def _fit_quietly(estimator: Any, recording: _Recording) -> _Fit:
     X, sample_mask, segments = recording
-    with _one_fit_at_a_time, warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with held_warnings() as caught:
         fitted = clone(estimator).fit(X, sample_mask=sample_mask, segments=segments)
     # `fit` has asked this already.
-    news = [each for each in caught if "transposed" not in str(each.message)]
-    return _Fit(fitted, [(str(each.message), each.category) for each in news])
+    return _Fit(fitted, [each for each in caught if "transposed" not in each[0]])
 
 
 def _refit(

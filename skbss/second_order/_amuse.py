@@ -56,6 +56,7 @@ class AMUSE(StreamingBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {"lag": COUNT}
     _uses_time = _accepts_complex = True
+    _max_components = None
 
     def __init__(self, n_components: int | float | str | None = None, *, lag: int = 1) -> None:
         self.n_components = n_components

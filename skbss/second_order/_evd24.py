@@ -67,6 +67,7 @@ class EVD24(LaggedBSS):
     """
 
     _sums_only = False
+    _max_components = 192
 
     def __init__(
         self,

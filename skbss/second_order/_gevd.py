@@ -95,6 +95,7 @@ class GEVD(InstantaneousBSS):
         "interval": either(_INTERVAL, NONE),
     }
     _sums_only = False
+    _max_components = None
 
     def __init__(
         self,

@@ -73,6 +73,7 @@ class MolgedeySchuster(InstantaneousBSS):
     _rules: ClassVar[Mapping[str, Rule]] = dict.fromkeys(["lag", "max_lag"], either(COUNT, NONE))
     _uses_time = True
     _sums_only = False
+    _max_components = None
 
     def __init__(
         self,

@@ -94,6 +94,7 @@ class SONS(LaggedBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {**LaggedBSS._rules, "n_blocks": either(COUNT, NONE)}
     _sums_only = False
+    _max_components = 320
 
     def __init__(
         self,

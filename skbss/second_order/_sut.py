@@ -52,6 +52,7 @@ class SUT(InstantaneousBSS):
     """
 
     _accepts_complex = True
+    _max_components = None
 
     def __init__(self, n_components: int | float | str | None = None) -> None:
         self.n_components = n_components

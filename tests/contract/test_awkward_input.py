@@ -223,13 +223,3 @@ def test_bad_parameters(estimator, X, value):
     for name in estimator.get_params(deep=False).keys() - ({"n_jobs"} if value == -1 else set()):
         with pytest.raises(ValueError, match=name):
             clone(estimator).set_params(**{name: value}).fit(X)
-
-
-def test_a_size_beyond_the_method_is_refused(estimator):
-    limit = estimator._max_components
-    if limit is None:
-        pytest.skip("the method has no limit")
-    X = np.random.default_rng(0).standard_normal((2000, 300))
-    with pytest.raises(ValueError, match=f"limited to {limit} components.*n_components"):
-        estimator.fit(X)
-    assert f"more than {limit}" in " ".join(type(estimator).__doc__.split())

@@ -61,6 +61,12 @@ def test_parra_spence_separates_modulated_gaussian_noise(options):
     assert si_sdr(images[..., 0], Y).min() > 20
 
 
+@pytest.mark.parametrize(("room", "n_mics"), [("lab_dry_7mic", 2), ("lab_live_7mic", 4)])
+def test_parra_spence_warns_in_a_measured_room(room, n_mics):
+    with pytest.warns(IdentifiabilityWarning, match="RoomBSS"):
+        ParraSpence(2).fit(problems.room(room, n_mics, 2, seed=5)[0])
+
+
 def test_parra_spence_says_what_it_cannot_do():
     X, _ = talkers((40, 90, 140), (0, 0.2), 0.1)
     with pytest.warns(IdentifiabilityWarning, match="RoomBSS"):

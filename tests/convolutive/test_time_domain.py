@@ -114,6 +114,14 @@ def test_pajod_with_one_tap_is_jade():
     assert worst_sdr(JADE().fit_transform(X), PAJOD(filter_length=1).fit_transform(X)) > 50
 
 
+@pytest.mark.parametrize("model", TALL, ids=repr)
+def test_what_efica_can_separate_is_not_called_gaussian(model):
+    filters = random_filters(np.random.default_rng(0))
+    assert sir(model, convolve(filters, make_sources(N_SAMPLES, 2, "skewed", random_state=0))) > 20
+    with pytest.warns(IdentifiabilityWarning, match="look Gaussian"):
+        fit(model, convolve(filters, np.random.default_rng(0).normal(size=(N_SAMPLES, 2))))
+
+
 def test_subspace_equaliser_is_exact_from_few_coloured_gaussian_samples():
     sources = make_sources(500, 2, "autoregressive", random_state=0)
     X = convolve(random_filters(np.random.default_rng(0), length=4), sources).sum(axis=1)

@@ -21,7 +21,7 @@ _BLOCK_FRAMES = 16
 _MIN_BLOCKS, _MAX_BLOCKS = 16, 64
 _PAUSE = 1e-2  # a block's weight stops growing at this share of the mean power
 _MOST_COHERENCE = 0.5
-_LEAST_CONTRAST, _FAIR_CONTRAST = 1.5, 3.5
+_LEAST_CONTRAST, _FAIR_CONTRAST = 1.5, 4.25
 _COHERENT = 0.05  # squared, over the whole recording
 
 RowUpdate = Callable[[int, np.ndarray, np.ndarray], np.ndarray]

@@ -21,6 +21,7 @@ class Separation(NamedTuple):
     n_free: int  # how many coefficients, per pair of sources, the cumulants had to fix
     n_iter: int = 0
     converged: bool = True
+    gaussian: np.ndarray | None = None  # such outputs, for a solver that sees more than kurtosis
 
 
 def as_taps(rows: np.ndarray, n_inputs: int) -> np.ndarray:

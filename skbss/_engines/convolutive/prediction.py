@@ -85,12 +85,13 @@ def even_moments(block: Array) -> tuple[Array, Array, Array]:
     return row_sums(squares), row_sums(fourths), row_sums(fourths * squares)
 
 
-def instantaneous_unmixing(errors: Samples) -> np.ndarray:
-    """Separate the mixture that second-order statistics leave, by EFICA."""
+def instantaneous_unmixing(errors: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """Separate by EFICA what second order leaves. Also return the rows that look Gaussian to it."""
     whitener = _spatial_whitener(errors)
     white = errors.project(whitener)
     samples = White(white.stored("float32"), white, np.eye(white.n_channels))
-    return efica.separate(samples, 1e-5, 200).unmixing @ whitener
+    found = efica.separate(samples, 1e-5, 200)
+    return found.unmixing @ whitener, found.ambiguity.rows if found.ambiguity else np.zeros(0, int)
 
 
 def _spatial_whitener(samples: Samples) -> np.ndarray:
