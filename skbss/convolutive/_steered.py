@@ -63,8 +63,8 @@ class SteeredBSS(ConvolutiveBSS):
         live = np.flatnonzero(sizes)
         if len(live) < 2 or (rank == 1 and self._count_components(rank) > 1):
             super()._choose_channels(whitening)  # refuses a mono recording
-        self._refuse_too_many(len(live))
         self._positions(len(patterns))
+        self._refuse_too_many(len(live))
         if rank in (1, len(live)):  # one source at broadside makes all the channels alike
             return live
         shapes = patterns[live] / sizes[live, None]

@@ -77,8 +77,8 @@ VALUES = dict.fromkeys(FLAGS.split(), (False, True)) | {
     "statistic": ["moment", "nonstationary", "nongaussian"],
     "tol": [0, 1e-12, 0.1, 10],
     "transformation": [
-        *"identity dct mdct vaidyanathan symmlet best_basis short_time_dct hybrid".split(),
-        *["cosine_packets", np.eye(4).tolist()],
+        *["identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis", "short_time_dct"],
+        *["hybrid", "cosine_packets", np.eye(4).tolist()],
     ],
     "update": ["ip", "ip2", "iss"],
     "w_init": [[[0, 1], [1, 0]], np.ones((3, 3)).tolist(), np.zeros((2, 2)).tolist()],
@@ -148,7 +148,7 @@ class Data(NamedTuple):
         if self.dtype in ("int16", "uint8", "float16"):
             X = np.clip(10 * X + 100, 0, 255)
         elif self.dtype == "bool":
-            X = X > self.offset
+            X = self.offset < X
         else:
             X, largest = X * self.scale, np.finfo(self.dtype).max / 1e6
             X = X * min(1, float(largest) / max(float(np.abs(X).max()), 1))
