@@ -186,14 +186,18 @@ def _group_sums(
     return (score @ y.mT).reshape(-1, len(W), len(W)), _GAIN * slope.reshape(-1, len(W), 1)
 
 
-def quiet_covariance(frames: Pieces) -> np.ndarray:
+def quiet_covariance(frames: Pieces, per_bin: bool = False) -> np.ndarray:
     """Estimate the noise, as the covariance of the cells whose neighbours are the quietest.
 
     A cell's own value has no part in its choice, which would bias the estimate. What is left there
     of the sources is uncorrelated between them, so it does not bias their separation.
+
+    Coloured noise is judged by its weakest band, unless the cells are chosen `per_bin`. Much more
+    of the sources is then left in them.
     """
     levels = frames.map(_level_of_neighbours)
-    limit = np.quantile(np.concatenate([level.ravel() for level in levels]), _QUIET_SHARE)
+    pooled = np.concatenate([level.reshape(-1, level.shape[-1]) for level in levels])
+    limit = np.quantile(pooled, _QUIET_SHARE, axis=0 if per_bin else None)
     quiet = np.concatenate(
         [
             np.moveaxis(block, 1, -1)[level <= limit]

@@ -27,6 +27,8 @@ _LEAST_FLOOR = 1e-8
 _CHECK_FLOOR = 1e-3
 _NOISE_MARGIN = 3.0  # the floor, in units of an output's noise
 _MOST_NOISE = 0.75  # of a direction's variance; beyond it, the mixing's inverse is out of reach
+_DROWNING = 0.6
+_LONG = 20_000  # samples, for FastICA to be reliable on sounds
 _STRONG_NOISE = 0.25
 _PLAIN_CORRELATION = 0.2
 _PLAIN_STEPS = 8
@@ -133,6 +135,9 @@ def solve_warily(
         # Falling straight to the lowest floor can end in a false optimum.
         halfway = run(Trust(1e-3), start, ROUGH_TOL, 1).unmixing
         solution = run(trust, halfway, trial_tol, _TRIAL_STEPS)
+        # A short recording has too few stretches for `holds` to notice even that.
+        if np.abs(solution.unmixing - halfway).max() > _LONGEST_STEP / 2:
+            solution = None
     if solution is None or not holds(trust, solution.unmixing):
         trust = careful._replace(floor=1.0)
         solution = run(trust, start, trial_tol, _TRIAL_STEPS)
@@ -149,6 +154,24 @@ def solve_warily(
     if tol < trial_tol or not solution.converged:
         solution = run(trust, solution.unmixing, tol, max_iter)
     return solution._replace(n_iter=min(n_iter, max_iter)), trust
+
+
+def despite_coloured_noise(
+    frames: Pieces, trust: Trust, start: np.ndarray, W: np.ndarray
+) -> np.ndarray:
+    """Return to FastICA's `start` if coloured noise fills a direction of a long mixture of sounds.
+
+    Such noise is not subtracted, as its quiet bands hide it, and W then holds it as a source.
+    """
+    is_clean = trust.noise is None and not trust.floor
+    if is_clean or len(W) < 3 or frames.n_cells < _LONG or np.abs(W - start).max() < _LONGEST_STEP:
+        return W
+    shares, axes = np.linalg.eigh(quiet_covariance(frames, per_bin=True))
+    seen = axes[:, -1] @ quiet_covariance(frames) @ axes[:, -1]
+    # Two steady directions may be two Gaussian sources, which FastICA leaves mixed.
+    if not shares[-2] < _DROWNING < shares[-1] or seen > shares[-1] / 4:
+        return W
+    return quietened(start, Trust(0.0, axes * np.clip(shares, 0, 0.95) @ axes.T))
 
 
 def _is_correlated(noise: np.ndarray) -> bool:

@@ -15,15 +15,23 @@ import numpy as np
 
 from .._core.base import Ambiguity, Solution
 from .._core.whitening import White
-from . import block_autoregressive, envelopes, learned_density, local_variance, time_frequency
+from . import block_autoregressive, envelopes, learned_density, local_variance, slow, time_frequency
 from .dependence import turn_to_skewness
 from .identifiability import _highest_gaussian_score, like_rows
 from .local_variance import Terms
 from .mutual_information import _near_fastica
-from .noisy_likelihood import ROUGH_TOL, WARY, Trust, descend, quietened, solve_warily
+from .noisy_likelihood import (
+    ROUGH_TOL,
+    WARY,
+    Trust,
+    descend,
+    despite_coloured_noise,
+    quietened,
+    solve_warily,
+)
 from .oblique import diagonals
-from .pieces import cut
-from .start import coarse_samples
+from .pieces import Pieces, cut
+from .start import coarse_samples, unit_rows
 
 KINDS = "non-Gaussian", "coloured", "non-stationary", "time-frequency"
 SHAPE, SPECTRUM, ENVELOPE, JOINT = range(len(KINDS))
@@ -37,6 +45,21 @@ _MOST_ROUNDS = 8
 _ROUGH_STEPS = 100
 _SUPPORTING_WEIGHT = 0.1
 _STALE = 0.05  # the move after which the outputs are examined again
+_LEAST_CURVATURE = 0.7  # of that for independent outputs
+_FAR_MOVE = 0.1
+_MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
+_COLLAPSE = -1.0  # the log determinant of unit rows
+_RHYTHMIC, _QUICK, _ALTERNATING = 0.3, 0.5, -0.15  # correlations of neighbouring samples
+_ALIKE = (
+    "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
+    "can separate sources that differ only at long lags. If they are only noise, ignore them "
+    "or lower n_components."
+)
+_TOO_SLOW = (
+    "their power lies in the same few slow cycles, which correlate by chance, and their steps "
+    "look Gaussian or are lost in noise. Record for longer, or high-pass X if they are only "
+    "drift."
+)
 
 
 class Found(NamedTuple):
@@ -45,7 +68,9 @@ class Found(NamedTuple):
     solution: Solution
     names: np.ndarray  # of each output's main kind of structure
     gains: np.ndarray  # (n, len(KINDS)), in nats a sample; 0 for a kind that was not used
+    negentropy: np.ndarray  # whether or not it was used
     method: str
+    is_rhythmic: bool  # led by the densities, and mostly of low frequencies, as EEG and ECG are
 
 
 def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_state: Any) -> Found:
@@ -54,9 +79,12 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     `is_coupled` says that some sources lead or lag others, as in EEG and ECG. Spectra and
     envelopes then mislead, so they only settle what the densities leave open.
     """
-    W = _near_fastica(coarse_samples(white.fast) or white.fast, random_state)
-    models = _Models(white, W, is_coupled)
-    solution, trust = _solve(models, W, tol, max_iter)
+    start = _start(white, random_state)
+    models = _Models(white, start, is_coupled)
+    solution, trust = _solve(models, start, tol, max_iter)
+    if not models.shape_leads and _has_strayed(models.pieces, start, solution.unmixing, trust):
+        models.lead_by_shape(start)
+        solution, trust = _solve(models, start, tol, max_iter)
     rows = models.inseparable(solution.unmixing)
     if len(rows) and solution.converged and not models.shape_leads:
         # A sum of many skewed sources can be too near to Gaussian for its density to be used.
@@ -65,23 +93,71 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
             solution, trust = _solve(models, turned, tol, max_iter)
             rows = models.inseparable(solution.unmixing)
     W = solution.unmixing
-    reason = (
-        "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
-        "can separate sources that differ only at long lags. If they are only noise, ignore them "
-        "or lower n_components."
-    )
     if models.used[:, :JOINT].any() or JOINT not in models.terms:
         W = quietened(W, trust)
     else:
         W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], trust, W)
+    if white.start is None and models.used[:, JOINT].mean() > 0.7:
+        W = despite_coloured_noise(models.frames, trust, start, W)
     method = "plain" if trust.noise is None else "noise-corrected"
-    ambiguity = Ambiguity(rows, reason) if len(rows) else None
-    return Found(
-        solution._replace(unmixing=W, ambiguity=ambiguity),
+    found = Found(
+        solution._replace(unmixing=W, ambiguity=Ambiguity(rows, _ALIKE) if len(rows) else None),
         models.names(),
         models.gains * models.used,
+        models.gains[:, SHAPE],
         "density-led" if models.shape_leads else method,
+        models.shape_leads and models.lag_one(W).mean() > _RHYTHMIC,
     )
+    return _by_steps(white, found, models.lag_one(W), tol, max_iter, random_state)
+
+
+def _start(white: White, random_state: Any) -> np.ndarray:
+    if white.start is not None:
+        return unit_rows(white.start)
+    return _near_fastica(coarse_samples(white.fast) or white.fast, random_state)
+
+
+def _has_strayed(pieces: Pieces, start: np.ndarray, W: np.ndarray, trust: Trust) -> bool:
+    """Tell whether the outputs' histograms show them to be plainly more mixed than at the start.
+
+    Spectra can do that to tones of nearly one frequency, whose sum they take for one source.
+    """
+    if np.abs(W - start).max() < _FAR_MOVE:
+        return False
+    before, after = (learned_density.learn(pieces, rows).negentropy.sum() for rows in (start, W))
+    # Outputs may correlate by chance or through noise, but not to the point of coinciding.
+    is_collapsed = trust.noise is None and np.linalg.slogdet(W)[1] < _COLLAPSE
+    return bool(after < before - _MOST_LOSS or is_collapsed)
+
+
+def _by_steps(
+    white: White, found: Found, lag_one: np.ndarray, tol: float, max_iter: int, random_state: Any
+) -> Found:
+    """Separate any outputs that share slow cycles again by their steps, or else doubt them."""
+    solution, W = found.solution, found.solution.unmixing.copy()
+    if not len(rows := slow.entangled(white.fast, W, lag_one, found.negentropy)):
+        return found
+    steps, basis = slow.white_steps(white.fast, W, rows)
+    start = _start(steps, random_state)
+    models = _Models(steps, start, is_coupled=False)
+    inner = _solve(models, start, tol, max_iter)[0]
+    doubted = np.empty(0, int) if solution.ambiguity is None else solution.ambiguity.rows
+    # The steps of sensor noise alternate, and drown those of the sources.
+    if not inner.converged or models.lag_one(inner.unmixing).min() < _ALTERNATING:
+        doubt = Ambiguity(np.union1d(doubted, rows), _TOO_SLOW)
+        return found._replace(solution=solution.doubting(doubt))
+    W[rows] = unit_rows(inner.unmixing @ basis)
+    # Quick outputs hardly correlate with slow ones, and a failed first search may have missed that.
+    quick = np.setdiff1d(np.flatnonzero(lag_one < _QUICK), rows)
+    W[quick] = unit_rows(W[quick] - W[quick] @ np.linalg.pinv(W[rows]) @ W[rows])
+    doubted, alike = np.setdiff1d(doubted, rows), rows[models.inseparable(inner.unmixing)]
+    ambiguity = Ambiguity(doubted, _ALIKE) if len(doubted) > 1 else None
+    solution = solution._replace(
+        unmixing=W,
+        converged=solution.converged or len(rows) + len(quick) == len(W),
+        ambiguity=Ambiguity(np.union1d(doubted, alike), _TOO_SLOW) if len(alike) else ambiguity,
+    )
+    return found._replace(solution=solution, method="differenced")
 
 
 def _solve(models: "_Models", W: np.ndarray, tol: float, max_iter: int) -> tuple[Solution, Trust]:
@@ -109,8 +185,12 @@ class _Models:
         self.shape_leads = False
         self._examine(W)
         if is_coupled and self._ruled.mean() < 0.5:
-            self.shape_leads = True
-            self._examine(W)
+            self.lead_by_shape(W)
+
+    def lead_by_shape(self, W: np.ndarray) -> None:
+        """From now on, let spectra settle only what the densities leave open."""
+        self.shape_leads = True
+        self._examine(W)
 
     def solve(self, trust: Trust, W: np.ndarray, tol: float, max_iter: int) -> Solution:
         """Descend, and refit the models until they no longer call for a significant move."""
@@ -146,8 +226,8 @@ class _Models:
         self._learn_densities(W)
         self.gains[:, SHAPE] = self._density.negentropy
         # Neighbours that are alike count for less than one sample each.
-        self._evidence = self._density.evidence / (2 * (profiles**4).sum(axis=0) - 1).clip(1)
-        self.used[:, SHAPE] = self.shape_leads | (self._evidence > _LEAST_EVIDENCE)
+        self.evidence = self._density.evidence / (2 * (profiles**4).sum(axis=0) - 1).clip(1)
+        self.used[:, SHAPE] = self.shape_leads | (self.evidence > _LEAST_EVIDENCE)
         if not self.shape_leads:
             self._examine_changes(W)
         self.gains = np.maximum(self.gains, 1e-6)
@@ -170,8 +250,8 @@ class _Models:
                 # Filtering brings a source nearer to Gaussian, and undoing it shows more.
                 self._innovations = learned_density.learn(self.pieces, W, self._filters)
                 evidence = self._innovations.evidence
-                better = coloured & (evidence > 2 * np.maximum(self._evidence, _LEAST_EVIDENCE))
-                self._by_innovations, self._evidence[better] = better, evidence[better]
+                better = coloured & (evidence > 2 * np.maximum(self.evidence, _LEAST_EVIDENCE))
+                self._by_innovations, self.evidence[better] = better, evidence[better]
                 self.gains[better, SHAPE] = self._innovations.negentropy[better]
                 self.used[better, SHAPE] = True
         self.used[self._ruled, :JOINT] = False
@@ -196,6 +276,11 @@ class _Models:
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
         plain, mean = _white_gaussian_terms(W), _white_gaussian_terms(W)
         for kind, terms in self.terms.items():
+            if kind == SHAPE:
+                # A few spikes of another output can rule the curvature, and land where the score
+                # is flat or falls. The step would then be far too long.
+                least = _LEAST_CURVATURE * terms.slope * ~self._by_innovations
+                terms = terms._replace(curvature=np.maximum(terms.curvature, least[:, None]))
             for total, part, base in zip(mean, terms, plain, strict=True):
                 total += (weights[:, kind] * (part - base).T).T
         return mean
@@ -238,15 +323,19 @@ class _Models:
             terms = self.terms[SHAPE]
             slopes = terms.slope / np.where(self._by_innovations, (self._filters**2).sum(axis=1), 1)
             is_round &= time_frequency.contrast(terms) < (np.outer(slopes, slopes) - 1) / 3
-        evidence = np.maximum.outer(self._evidence, self._evidence)
+        evidence = np.maximum.outer(self.evidence, self.evidence)
         return like_rows(lambda size: alike & (is_round | (evidence < _clear(size))), len(W))
+
+    def lag_one(self, W: np.ndarray) -> np.ndarray:
+        """Return each output's correlation with its previous sample."""
+        return diagonals(W, self._lagged.stack)[1:2].sum(axis=0)
 
     def names(self) -> np.ndarray:
         """Name the kind of structure that counts most for each output."""
         gains = self.gains * self.used
         # A density is used on less evidence than it takes to name it, as using it costs little.
         shape = np.inf if self.shape_leads else gains[:, SHAPE]
-        gains[:, SHAPE] = np.where(self._evidence > 2 * _LEAST_EVIDENCE, shape, 0)
+        gains[:, SHAPE] = np.where(self.evidence > 2 * _LEAST_EVIDENCE, shape, 0)
         return np.where(gains.any(axis=1), np.take(KINDS, gains.argmax(axis=1)), "none")
 
 

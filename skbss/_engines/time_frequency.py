@@ -10,10 +10,18 @@ from .._core.samples import Samples
 from .._core.whitening import White
 from .fixed_point import approach
 from .local_variance import Terms, choose_hop, time_frequency, time_frequency_finely
-from .noisy_likelihood import ROUGH_TOL, WARY, Trust, descend, quietened, solve_warily
+from .noisy_likelihood import (
+    ROUGH_TOL,
+    WARY,
+    Trust,
+    descend,
+    despite_coloured_noise,
+    quietened,
+    solve_warily,
+)
 from .nonlinearities import rational_tanh
 from .pieces import Pieces, cut, excerpts
-from .start import coarse_samples, starting_rotation
+from .start import coarse_samples, starting_rotation, unit_rows
 
 _ROUGH_STEPS = 30
 _FEWEST_FINE_FRAMES = 16
@@ -25,9 +33,12 @@ def separate(
 ) -> tuple[Solution, int]:
     """Return the solution, and the hop that it used."""
     samples = white.fast
-    coarse = coarse_samples(samples) or samples
-    W = approach(coarse, rational_tanh, starting_rotation(coarse, random_state))
-    hop = hop or choose_hop(samples, W)
+    if white.start is None:
+        coarse = coarse_samples(samples) or samples
+        W = approach(coarse, rational_tanh, starting_rotation(coarse, random_state))
+    else:
+        W = unit_rows(white.start)
+    start, hop = W, hop or choose_hop(samples, W)
     frames = cut(samples, hop).transformed()
     model = _Remembering(frames)
     some = excerpts(samples, hop, 8, max(12_000, 500 * len(W), 64 * hop))
@@ -41,6 +52,8 @@ def separate(
         "noise, ignore them or lower n_components."
     )
     W = finish(samples, hop, model.last, trust, solution.unmixing)
+    if white.start is None:
+        W = despite_coloured_noise(frames, trust, start, W)
     ambiguity = Ambiguity(rows, reason) if len(rows) else None
     return solution._replace(unmixing=W, ambiguity=ambiguity), hop
 

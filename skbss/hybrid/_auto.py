@@ -37,6 +37,7 @@ class AutoICA(InstantaneousBSS):
         It stops when each entry of the relative gradient is below this, in units of its
         deviation in one sample. Sampling noise is ``1 / sqrt(n_samples)`` in those units.
     %(random_state)s
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -47,11 +48,13 @@ class AutoICA(InstantaneousBSS):
     structure_gain_ : ndarray of shape (n_components, 4)
         By how many nats a sample each kind, in the order above, beats white Gaussian noise. It is
         0 where a kind was not used. The kinds overlap: an envelope also makes the tails heavy.
-    method_ : {"plain", "noise-corrected", "density-led"}
+    method_ : {"plain", "noise-corrected", "density-led", "differenced"}
         How the structure was used. "noise-corrected": the quietest moments disagreed with the
         louder ones, so noise was subtracted and they were trusted less. "density-led": some
-        sources lead or lag others, as in EEG and ECG. Spectra and envelopes then mislead, so the
-        densities decide, and spectra only part the sources that look Gaussian.
+        sources lead or lag others, as in EEG and ECG, or are tones of nearly one frequency.
+        Spectra and envelopes then mislead, so the densities decide, and spectra only part the
+        sources that look Gaussian. "differenced": some sources are as slow as random walks, and
+        were separated by their steps.
     glitches_ : ndarray of int
         The rows of `X` that were left out, as if masked. `transform` keeps them.
     %(iteration_attributes)s
@@ -64,8 +67,9 @@ class AutoICA(InstantaneousBSS):
     Notes
     -----
     A glitch is a row that is 100 deviations out in some channel, or that once white is four times
-    as long as 99.8% of the rows. Spikes that recur with one pattern over the channels are a source,
-    and stay. The data and its MDCT are held in memory, in float32.
+    as long as 99.8% of the rows, or about twice if the tails are light. Spikes that recur with one
+    pattern over the channels are a source, and stay. The data and its MDCT are held in memory, in
+    float32.
 
     Examples
     --------
@@ -94,12 +98,14 @@ class AutoICA(InstantaneousBSS):
         max_iter: int = 1000,
         tol: float = 2e-3,
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _fit(self, raw: Samples, dtype: str) -> None:
@@ -110,15 +116,17 @@ class AutoICA(InstantaneousBSS):
         return solve_without_silence(self._solve_audible, white)
 
     def _solve_audible(self, white: White) -> Solution:
-        coupling = delays.lagged_coupling(white.fast)
-        if delays.is_convolutive(coupling, white.fast.n_channels):
+        spectra = delays.balanced_spectra(white.fast)
+        coupling = delays.lagged_coupling(spectra)
+        found = structure.separate(white, coupling > 0, self.tol, self.max_iter, self.random_state)
+        self.method_, W = found.method, found.solution.unmixing
+        is_sound = bool((found.names == "time-frequency").mean() > 0.5)
+        if delays.is_convolutive(spectra, coupling, W, is_sound, found.is_rhythmic):
             warn(
                 "The channels of X hold delayed or filtered copies of the same signals, so no "
                 "instantaneous model fits and AutoICA's components are still mixtures. Use the "
                 "convolutive family: RoomBSS for sound in a room.",
                 IdentifiabilityWarning,
             )
-        solution, names, gains, self.method_ = structure.separate(
-            white, coupling > 0, self.tol, self.max_iter, self.random_state
-        )
-        return solution._replace(per_row={"structure_": names, "structure_gain_": gains})
+        per_row = {"structure_": found.names, "structure_gain_": found.gains}
+        return found.solution._replace(per_row=per_row)

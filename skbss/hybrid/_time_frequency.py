@@ -36,6 +36,7 @@ class TimeFrequencyICA(InstantaneousBSS):
         It stops when each entry of the relative gradient is below this, in units of its
         deviation in one sample. Sampling noise is ``1 / sqrt(n_samples)`` in those units.
     %(random_state)s
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -87,6 +88,7 @@ class TimeFrequencyICA(InstantaneousBSS):
         max_iter: int = 1000,
         tol: float = 2e-3,
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -94,6 +96,7 @@ class TimeFrequencyICA(InstantaneousBSS):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _solve(self, white: White) -> Solution:

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from benchmarks import problems
-from skbss import BGSEP, EBM, EFICA, JADE, WASOBI, AutoICA, PearsonICA, TimeFrequencyICA
+from benchmarks import problems, reliability
+from skbss import BGSEP, EBM, EFICA, JADE, WASOBI, AutoICA, FastICA, PearsonICA, TimeFrequencyICA
 from skbss.datasets import make_mixture, make_sources
 from skbss.exceptions import IdentifiabilityWarning
-from skbss.metrics import mutual_information_reduction, study_index
+from skbss.metrics import mutual_information_reduction, si_sdr, study_index
 from tests.helpers import mix, mixing_matrix, standardise, worst_sdr
 
 STRUCTURES = {
@@ -85,6 +85,38 @@ def test_edges_and_spikes_in_a_density_are_put_to_use(draw):
     assert worst_sdr(S, AutoICA().fit_transform(mix(S))) > 45
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_many_spiky_sources_in_few_samples(seed):
+    rng = np.random.default_rng(seed)
+    S = standardise(rng.normal(size=(2500, 9)) * (rng.random((2500, 9)) < 0.02))
+    assert worst_sdr(S, AutoICA().fit_transform(mix(S))) > 35
+
+
+def random_walks(seed, n_sources=6):
+    return standardise(np.random.default_rng(seed).laplace(size=(5000, n_sources)).cumsum(axis=0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_walks_separate_by_their_steps(seed):
+    S = random_walks(seed)
+    ica = AutoICA().fit(mix(S))
+    assert ica.method_ == "differenced"
+    assert reliability.worst_sir(ica.components_ @ mixing_matrix(6)) > 17
+
+
+def test_random_walks_whose_steps_are_lost_in_noise_are_named():
+    X, _ = make_mixture(random_walks(0, 3), snr_db=20, random_state=0)
+    with pytest.warns(IdentifiabilityWarning, match="same few slow cycles"):
+        AutoICA().fit(X)
+
+
+@pytest.mark.parametrize("seed", [4, 110, 112, 191, 405, 618, 692])
+def test_hard_problems_of_the_survey(seed):
+    outcome = reliability.outcome("AutoICA", reliability.draw(seed))
+    assert outcome["Worst SIR"] > 12
+    assert not outcome["Warnings"]
+
+
 def test_gaussian_sources_under_one_envelope_are_named():
     envelope = np.exp(np.sin(np.arange(10_000) / 300))[:, None]
     with pytest.warns(IdentifiabilityWarning, match=r"components \[0, 1, 2\]"):
@@ -118,6 +150,58 @@ def test_rare_spikes_of_one_pattern_are_a_source():
     ica = AutoICA().fit(mix(S))
     assert not len(ica.glitches_)
     assert worst_sdr(S, ica.transform(mix(S))) > 30
+
+
+def test_a_few_spikes_with_a_direction_to_themselves_are_a_source():
+    S = make_sources(5000, 3, random_state=0)
+    S[:, 0] = 0
+    S[[100, 900, 2000, 4000], 0] = 30, -80, 50, 200
+    ica = AutoICA().fit(mix(S))
+    assert not len(ica.glitches_)
+    assert worst_sdr(S, ica.transform(mix(S))) > 30
+
+
+def test_the_tail_of_a_source_is_no_glitch():
+    S = standardise(np.random.default_rng(0).standard_cauchy((20_000, 3)))
+    X, _ = make_mixture(S, snr_db=40, condition_number=3, random_state=0)
+    ica = AutoICA().fit(X)
+    assert np.abs(S).max(axis=1).argmax() not in ica.glitches_
+    assert worst_sdr(S, ica.transform(X)) > 25
+
+
+def test_modest_glitches_among_light_tails_are_left_out():
+    X, _, _ = mixture(6 * ["autoregressive"], condition_number=3)
+    X[[50, 9000], [0, 3]] += 12 * X.std()
+    assert AutoICA().fit(X).glitches_.tolist() == [50, 9000]
+
+
+@pytest.mark.parametrize("kind", ["laplace", "speech"])
+def test_one_late_channel_among_eight_is_noticed(kind):
+    X = getattr(problems, kind)(8, 30_000, seed=1).X
+    X[:, 2] = np.roll(X[:, 2], 3)
+    with pytest.warns(IdentifiabilityWarning, match="delayed or filtered"):
+        AutoICA().fit(X)
+
+
+def test_two_talkers_a_few_samples_apart_are_noticed():
+    S = problems.speech(2, seed=1).sources
+    with pytest.warns(IdentifiabilityWarning, match="delayed or filtered"):
+        AutoICA().fit(S + 0.6 * np.roll(S[:, ::-1], 3, axis=0))
+
+
+@pytest.mark.parametrize("step", [8, 16])
+def test_a_few_channels_of_eeg_are_no_room(step):
+    assert AutoICA().fit(problems.eeg().X[:, ::step]).method_ == "density-led"
+
+
+@pytest.mark.filterwarnings("ignore:FastICA cannot tell")
+@pytest.mark.parametrize("estimator", [AutoICA, TimeFrequencyICA])
+def test_strong_coloured_noise_is_not_held_as_a_source(estimator):
+    X, S, _ = problems.speech(8, seed=3)
+    noise = signal.lfilter([1], [1, -0.9], np.random.default_rng(3).normal(size=X.shape), axis=0)
+    X += 10**-1.25 * X.std() * standardise(noise)
+    found, plain = (si_sdr(S, ica().fit_transform(X)).mean() for ica in (estimator, FastICA))
+    assert found > plain - 0.5
 
 
 @pytest.mark.parametrize("n", [2, 5])
