@@ -56,12 +56,12 @@ converged_ : bool
 _Class = TypeVar("_Class", bound=type)
 
 
-def fill_docstring(cls: _Class) -> _Class:
-    """Replace each line of the form ``%(name)s`` with that shared entry, and state any limit."""
+def fill_docstring(cls: _Class, **own_entries: str) -> _Class:
+    """Replace each line of the form ``%(name)s`` with that entry, and state any limit."""
     limit = getattr(cls, "_max_components", None)
     cls.__doc__ = re.sub(
         r"(?m)^( *)%\((\w+)\)s$",
-        lambda match: indent(_ENTRIES[match[2]], match[1]),
+        lambda match: indent((_ENTRIES | own_entries)[match[2]], match[1]),
         cls.__doc__ or "",
     ).replace("{limit}", f" It refuses more than {limit}." if limit else "")
     return cls

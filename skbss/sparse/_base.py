@@ -9,43 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.glitches import warn_of_glitches
-from .._core.parameters import COUNT, NONE, Rule, either, one_of
+from .._core.parameters import Rule
 from .._core.samples import Samples, subtract
 from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import refuse_non_finite, warn
 from .._core.whitening import Whitening, fit_whitening, sorted_probe
-from .._engines.sparse.directions import find_directions, holds_more_than_noise, unit
-from .._engines.sparse.expansions import real_stft, with_remainder
+from .._engines.sparse.coordinates import MAX_SPREAD, unit, working_coordinates
+from .._engines.sparse.directions import find_directions
+from .._engines.sparse.doubts import clipping
+from .._engines.sparse.expansions import exact_expansion
+from .._engines.sparse.frame_lengths import sparsest_length
 from .._engines.sparse.pieces import Pieces, Span
-from .._engines.sparse.points import FAINT, basis_points, pursuit_points
+from .._engines.sparse.points import basis_points, pursuit_points
 from .._engines.sparse.score import count_cells, log_likelihood
 from ..exceptions import IdentifiabilityWarning
-from ..transforms import DECOMPOSITION_NAMES, TRANSFORM_NAMES, Expansion, decompose, expand, mdct
+from ..transforms import Expansion, expand
+from ._checks import RULES, atoms_of, check_rank, given_directions
 
-_MAX_SPREAD = 100  # of the principal deviations; beyond it, the channels' units mean nothing
-_FLAT = 0.02  # white directions that reach no further out of a subspace lie in it
-_EXCERPT_ROWS = 2**18
-_FRAME_LENGTHS = 2 ** np.arange(6, 15)
 _ORTHONORMAL = ("identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis")
-_MAX_RANK = 64
-_NEGLIGIBLE = 0.01  # of the variance
 
 # `fit` has to separate the recording to scale the sources, and leaves them here on request.
 _fitted_sources: ContextVar[list[np.ndarray] | None] = ContextVar("sources", default=None)
-
-
-def _is_matrix(value: Any) -> bool:
-    return (
-        isinstance(value, np.ndarray)
-        and value.ndim == 2
-        and value.dtype.kind in "iuf"
-        and bool(value.size and np.isfinite(value).all())
-    )
-
-
-def _atoms_of(value: Any) -> Any:
-    return getattr(value, "components_", value)
 
 
 class SparseBSS(Separator):
@@ -70,7 +55,7 @@ class SparseBSS(Separator):
         threads and change no state. Then `_reach()` is the margin that a piece needs.
     `_learn(pieces, directions)`
         Optional: set fitted attributes (a noise level, windows, convergence) and return the
-        directions, refined or not. `pieces.excerpt(n_rows)` is a bounded list of pieces, and
+        directions, refined or not. `pieces.excerpt()` is a bounded list of pieces, and
         `self._expand(piece)` an `Expansion` with an exact inverse.
     `_choose_frame_length(pieces)`
         Optional: `frame_length_`, when `frame_length` is None. `score` uses it too.
@@ -85,25 +70,7 @@ class SparseBSS(Separator):
     decomposition: str | None = None
     direction_finder: Any = "auto"
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "transformation": either(
-            one_of("stft", *TRANSFORM_NAMES),
-            Rule(
-                "a dictionary: a fitted KSVD (in a parameter grid, its components_), or a finite "
-                "array of shape (n_atoms, frame_length)",
-                lambda value: _is_matrix(_atoms_of(value)),
-            ),
-        ),
-        "frame_length": either(
-            Rule("an integer of at least 2", lambda value: COUNT.accepts(value) and value >= 2),
-            NONE,
-        ),
-        "decomposition": either(one_of(*DECOMPOSITION_NAMES), NONE),
-        "direction_finder": either(
-            one_of("auto", "votes", "histogram", "demix"),
-            Rule("a finite array of shape (n_channels, n_components)", _is_matrix),
-        ),
-    }
+    _rules: ClassVar[Mapping[str, Rule]] = RULES
     # scikit-learn's checks of row order fit one component, which is a plain projection unless a
     # subclass also removes noise.
     _reads_neighbours: ClassVar[bool] = False
@@ -144,23 +111,11 @@ class SparseBSS(Separator):
         """Do nothing, unless a subclass has attributes for each source."""
 
     def _choose_frame_length(self, pieces: Pieces) -> int:
-        excerpt = [piece.astype(np.float32) for piece in pieces.excerpt(_EXCERPT_ROWS)]
-        lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, pieces.usual_length), 1)]
-        costs = [
-            sum(_total_length(mdct(piece, length).coefficients) for piece in excerpt)
-            for length in lengths
-        ]
-        return int(lengths[np.argmin(costs)])
+        return sparsest_length(pieces)
 
     def _expand(self, piece: np.ndarray) -> Expansion:
-        if isinstance(self.transformation, str):
-            if self.transformation == "stft":
-                return real_stft(piece, self.frame_length_)
-            return expand(piece, self.transformation, self.frame_length_)
-        is_plain = self.decomposition in ("mp", "multichannel_mp")
-        method = "multichannel_mp" if is_plain else "multichannel_omp"
-        atoms = decompose(piece, _atoms_of(self.transformation), method, noise_level=FAINT)
-        return with_remainder(piece, atoms, self.frame_length_)
+        transformation = atoms_of(self.transformation)
+        return exact_expansion(piece, transformation, self.frame_length_, self.decomposition)
 
     def __sklearn_clone__(self) -> Self:
         twin: Self = super().__sklearn_clone__()
@@ -198,8 +153,8 @@ class SparseBSS(Separator):
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
         whitening = fit_whitening(raw, probe)
-        self._check_rank(whitening)
-        if np.abs(whitening.matrix).max() * _MAX_SPREAD > float(np.finfo(dtype).max):
+        check_rank(type(self).__name__, whitening)
+        if np.abs(whitening.matrix).max() * MAX_SPREAD > float(np.finfo(dtype).max):
             raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
         warn_of_glitches(raw, probe)
         self._mean, self._whitening = whitening.mean, whitening.matrix
@@ -207,65 +162,31 @@ class SparseBSS(Separator):
         white = Pieces(self._centred(raw).project(self._whitening))
         self.frame_length_ = int(self.frame_length or self._choose_frame_length(white))
 
-        directions = self._find_directions(white, whitening)
-        self._to_working, to_channels = _working_coordinates(whitening, directions)
+        if isinstance(self.direction_finder, np.ndarray):
+            directions = given_directions(self.direction_finder, self.n_components, whitening)
+        else:
+            directions = self._find_directions(raw, white, whitening)
+        self._to_working, to_channels = working_coordinates(whitening, directions)
         directions = unit(self._to_working @ whitening.inverse @ directions)
         self._directions = unit(self._learn(self._pieces(raw), directions))
         self._store(raw, whitening, to_channels, dtype)
         self._describe(to_channels)
 
-    def _check_rank(self, whitening: Whitening) -> None:
-        if len(whitening.matrix) > _MAX_RANK:
-            raise ValueError(
-                f"{type(self).__name__} is limited to {_MAX_RANK} independent channels, and X has "
-                f"{len(whitening.matrix)}. With so many, use Picard or SOBI."
-            )
-        if len(whitening.matrix) < 2:
-            cause = (
-                "X has only 1 feature(s)"
-                if len(whitening.mean) == 1
-                else "the channels of X are identical, up to a gain, or all but one are constant"
-            )
-            raise ValueError(
-                f"{type(self).__name__} tells sources apart by their directions, which takes two "
-                f"channels that differ, but {cause}."
-            )
-
-    def _find_directions(self, white: Pieces, whitening: Whitening) -> np.ndarray:
+    def _find_directions(self, raw: Samples, white: Pieces, whitening: Whitening) -> np.ndarray:
         """Return the directions in white coordinates, and warn if they are doubtful."""
-        finder = self.direction_finder
-        if isinstance(finder, np.ndarray):
-            return self._given_directions(finder, whitening)
-        is_named = isinstance(self.transformation, str)
-        points = basis_points(lambda piece: self._expand(piece).coefficients)
-        if self.decomposition is not None:
-            dictionary = None if is_named else _atoms_of(self.transformation)
-            points = pursuit_points(dictionary, self.decomposition)
-        if finder == "auto" and (
-            self.decomposition or (is_named and self.transformation == "identity")
-        ):
+        finder, transformation = self.direction_finder, atoms_of(self.transformation)
+        name = transformation if isinstance(transformation, str) else None
+        if finder == "auto" and (self.decomposition or name == "identity"):
             finder = "histogram"
-        scales = np.linalg.norm(whitening.inverse, axis=0)
-        directions, doubt = find_directions(white, scales, finder, self.n_components, points)
-        if doubt is None and self.n_components is None:
-            doubt = _unexplained(white, whitening, directions)
+        if self.decomposition is None:
+            points = basis_points(lambda piece: self._expand(piece).coefficients)
+        else:
+            points = pursuit_points(None if name else transformation, self.decomposition)
+        directions, doubt = find_directions(white, whitening, finder, self.n_components, points)
+        if self.n_components is None:
+            doubt = clipping(Pieces(raw)) or doubt
         if doubt is not None:
             warn(f"{type(self).__name__} {doubt}", IdentifiabilityWarning)
-        return directions
-
-    def _given_directions(self, mixing: np.ndarray, whitening: Whitening) -> np.ndarray:
-        shape = len(whitening.mean), self.n_components or mixing.shape[1]
-        if mixing.shape != shape:
-            raise ValueError(
-                f"direction_finder must have shape (n_channels, n_components) = {shape}, "
-                f"not {mixing.shape}."
-            )
-        directions = whitening.matrix @ mixing
-        if not directions.any(axis=0).all():
-            raise ValueError("direction_finder has a column that is zero in every live channel.")
-        directions = unit(directions)
-        if np.triu(np.abs(directions.T @ directions), 1).max() > 1 - 1e-12:
-            raise ValueError("direction_finder has two columns with the same direction.")
         return directions
 
     def _store(
@@ -350,45 +271,3 @@ class SparseBSS(Separator):
 
     def _as_components(self, sources: np.ndarray) -> np.ndarray:
         return sources[:, self._order] * self._gains
-
-
-def _total_length(rows: np.ndarray) -> float:
-    return float(np.sqrt(np.einsum("kc,kc->k", rows, rows)).sum())
-
-
-def _span_and_rest(directions: np.ndarray) -> list[np.ndarray]:
-    """Return orthonormal columns for the subspace that white `directions` lie in, and the rest."""
-    axes, reach, _ = np.linalg.svd(directions)
-    return np.split(axes, [np.count_nonzero(reach > _FLAT * (len(axes) > 2))], axis=1)
-
-
-def _unexplained(white: Pieces, whitening: Whitening, directions: np.ndarray) -> str | None:
-    """Say so if more than noise lies outside the span of the directions, or if that is mono."""
-    span, rest = _span_and_rest(directions)
-    inside = np.linalg.qr(whitening.inverse @ span).Q.T @ whitening.inverse
-    share = 1 - np.vdot(inside, inside) / whitening.total_variance
-    if directions.shape[1] == 1 and share < _NEGLIGIBLE**2:
-        return (
-            "finds one direction and next to nothing else: the channels are identical but for a "
-            "gain and faint noise. Sources in a mono recording cannot be told apart."
-        )
-    if share < _NEGLIGIBLE or not holds_more_than_noise(white, rest):
-        return None
-    return (
-        f"finds {directions.shape[1]} source(s), which leave {share:.0%} of the variance, and that "
-        "is not white noise. Sources that never stand alone are missed: set n_components, or use "
-        "EFICA or SOBI if they are no more than the channels."
-    )
-
-
-def _working_coordinates(
-    whitening: Whitening, directions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the matrices from the channels to the span of white `directions`, and back."""
-    span, _ = _span_and_rest(directions)
-    axes, deviations, _ = np.linalg.svd(whitening.inverse @ span, full_matrices=False)
-    if deviations[0] > _MAX_SPREAD * deviations[-1]:
-        return span.T @ whitening.matrix, whitening.inverse @ span
-    axes[~whitening.inverse.any(axis=1)] = 0  # exactly, or a dead channel's value would leak in
-    scale = np.sqrt(np.mean(deviations**2))
-    return axes.T / scale, axes * scale

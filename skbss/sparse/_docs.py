@@ -1,8 +1,8 @@
 """Docstring entries that the sparse estimators share."""
 
-from .._core.docs import _ENTRIES, fill_docstring
+from typing import TypeVar
 
-__all__ = ["fill_docstring"]
+from .._core import docs
 
 _TRANSFORMATION = """\
 transformation : str, KSVD or ndarray of shape (n_atoms, atom_length), default="{}"
@@ -11,7 +11,7 @@ transformation : str, KSVD or ndarray of shape (n_atoms, atom_length), default="
     atoms, whose remainder is separated in the MDCT. A fitted :class:`~skbss.KSVD` stays fitted
     when this estimator is cloned; in a parameter grid, give its ``components_``."""
 
-_ENTRIES |= {
+_ENTRIES = {
     "sparse_n_components": """\
 n_components : int, default=None
     The number of sources, which may exceed the channels. None estimates it.""",
@@ -51,3 +51,10 @@ n_features_in_ : int
 feature_names_in_ : ndarray of shape (n_channels,)
     The channel names, if `X` had string column names.""",
 }
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def fill_docstring(cls: _Class) -> _Class:
+    """Fill in this family's entries, and those that all estimators share."""
+    return docs.fill_docstring(cls, **_ENTRIES)

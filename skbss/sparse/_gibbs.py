@@ -7,11 +7,11 @@ import numpy as np
 
 from .._core.parameters import COUNT, Rule
 from .._engines.sparse import gibbs
-from .._engines.sparse.local_gaussian import least_overlap_length
+from .._engines.sparse.frame_lengths import least_overlap_length
 from .._engines.sparse.noise_floor import noise_ceiling, noise_floor, noise_gain
 from .._engines.sparse.pieces import Pieces
 from .._engines.sparse.student_t import FLOOR, Model, posterior_mean
-from ._base import _EXCERPT_ROWS, SparseBSS
+from ._base import SparseBSS
 from ._docs import fill_docstring
 
 _MAX_SOURCES = 16
@@ -40,8 +40,8 @@ class GibbsBSS(SparseBSS):
     n_draws : int, default=32
         The sweeps that `transform` averages for each coefficient. Its time is nearly in proportion.
     max_iter : int, default=1000
-        The most sweeps of the chain. It makes at least 200 if allowed, and the first half is
-        burn-in.
+        The most sweeps of the chain. It makes at least 200 if allowed, but never more than `X` has
+        rows. The first half is burn-in.
     tol : float, default=0.2
         The chain stops when every entry of `r_hat_` is below ``1 + tol``.
     random_state : int, Generator or RandomState, default=None
@@ -144,7 +144,7 @@ class GibbsBSS(SparseBSS):
         self.verbose = verbose
 
     def _choose_frame_length(self, pieces: Pieces) -> int:
-        return least_overlap_length(pieces.excerpt(_EXCERPT_ROWS), pieces.usual_length)
+        return least_overlap_length(pieces)
 
     def _learn(self, pieces: Pieces, directions: np.ndarray) -> np.ndarray:
         n_sources = directions.shape[1]
@@ -154,7 +154,7 @@ class GibbsBSS(SparseBSS):
                 "n_components, or use HoughBSS."
             )
         rng = np.random.default_rng(0 if self.random_state is None else self.random_state)
-        excerpt = pieces.excerpt(_EXCERPT_ROWS)
+        excerpt = pieces.excerpt()
         coefficients = np.concatenate([self._expand(piece).coefficients for piece in excerpt])
         self._level = _level(coefficients)
         # Digital silence follows no law.
@@ -162,13 +162,16 @@ class GibbsBSS(SparseBSS):
         # Sources that are sparse in time alone would look like noise in the spectrogram.
         in_time = isinstance(self.transformation, str) and self.transformation == "identity"
         noise = 0.0 if in_time else noise_floor(excerpt, n_sources) ** 0.5
-        chain = gibbs.sample(heard / self._level, directions, noise, self.max_iter, self.tol, rng)
+        n_sweeps = min(self.max_iter, len(pieces.samples))
+        chain = gibbs.sample(heard / self._level, directions, noise, n_sweeps, self.tol, rng)
         model, self._seed = chain.mean(), int(rng.integers(2**32))
         errors = chain.sources - posterior_mean(chain.typical, model, self.n_draws, self._seed)
         self._deviations = np.sqrt(np.mean(errors**2, axis=1) * len(heard) / len(coefficients))
         self._trace, self.r_hat_ = tuple(chain.trace), chain.r_hat
         self._noise, self._degrees, self._scales = model[1:]
         advice = "Raise max_iter. If some entries of r_hat_ stay high, lower n_components."
+        if n_sweeps < self.max_iter:
+            advice = "The chain makes at most one sweep for each row. Give a longer recording."
         self._store_convergence(len(chain.trace.noise), chain.converged, advice)
         return model.directions
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from .._core.parameters import NONE, TOLERANCE, Rule, either
 from .._engines.sparse import local_gaussian
+from .._engines.sparse.frame_lengths import least_overlap_length
 from .._engines.sparse.noise_floor import noise_floor, noise_gain
 from .._engines.sparse.pieces import Pieces
-from ._base import _EXCERPT_ROWS, SparseBSS
+from ._base import SparseBSS
 from ._docs import fill_docstring
 
 _MAX_CHANNELS = 16
@@ -30,7 +31,7 @@ class LocalGaussianBSS(SparseBSS):
     ----------
     %(sparse_n_components)s
     frame_length : int, default=None
-        The central window. Those in use run from an eighth of it to twice it. None chooses the
+        The central window. Those in use run from a quarter of it to twice it. None chooses the
         power of two at which the sources overlap least.
     noise_variance : float, default=None
         The variance of the white noise in each channel. None takes it from the quietest parts of
@@ -97,13 +98,12 @@ class LocalGaussianBSS(SparseBSS):
         self.direction_finder = direction_finder
 
     def _choose_frame_length(self, pieces: Pieces) -> int:
-        excerpt = pieces.excerpt(_EXCERPT_ROWS)
-        return local_gaussian.least_overlap_length(excerpt, pieces.usual_length)
+        return least_overlap_length(pieces)
 
     def _learn(self, pieces: Pieces, directions: np.ndarray) -> np.ndarray:
         n_channels, n_sources = directions.shape
         if self.noise_variance is None:
-            self._noise = noise_floor(pieces.excerpt(_EXCERPT_ROWS), n_sources)
+            self._noise = noise_floor(pieces.excerpt(), n_sources)
         else:
             self._noise = float(self.noise_variance) * noise_gain(self._to_working)
         if n_channels > _MAX_CHANNELS and (self._noise or n_sources > n_channels):

@@ -125,7 +125,7 @@ def decompose(
     n_at_once = max(_CODES_AT_ONCE // (n_atoms * len(signals)), 1)
     for start in range(0, len(frames), n_at_once):
         part = frames[start : start + n_at_once]
-        codes = _METHODS[method](part, atoms, np.maximum(tol * _rms(part), noise_rms))
+        codes = code_frames(part, atoms, method, tol, noise_rms)
         frame_numbers, atom_numbers = np.nonzero(codes.any(axis=2))
         positions.append((start + frame_numbers) * n_atoms + atom_numbers)
         rows.append(codes[frame_numbers, atom_numbers])
@@ -133,6 +133,13 @@ def decompose(
     if not len(used):
         used, coefficients = np.zeros(1, int), np.zeros((1, len(signals)), signals.dtype)
     return Expansion(coefficients, partial(_synthesize, atoms, used, len(frames), signals.shape[1]))
+
+
+def code_frames(
+    frames: np.ndarray, atoms: np.ndarray, method: str, tol: float, noise_rms: float
+) -> np.ndarray:
+    """Code (n_frames, length, n_channels) down to `tol` of each frame's level, or to the noise."""
+    return _METHODS[method](frames, atoms, np.maximum(tol * _rms(frames), noise_rms))
 
 
 def cut_frames(X: ArrayLike, frame_length: int = 256) -> np.ndarray:

@@ -43,9 +43,10 @@ from tests.sparse.notes import notes, pan, worst_angle
 
 
 def quick(estimator):
-    """Give a sampler the MDCT, which has a quarter of the coefficients."""
-    is_sampler = hasattr(estimator, "n_draws")
-    return clone(estimator).set_params(transformation="mdct") if is_sampler else estimator
+    """Give a sampler the MDCT and a short chain. tests/sparse/test_gibbs.py runs the full one."""
+    if not hasattr(estimator, "n_draws"):
+        return estimator
+    return clone(estimator).set_params(transformation="mdct", max_iter=40, tol=10, n_draws=16)
 
 
 METHODS = [quick(each) for each in ALL_ESTIMATORS if isinstance(each, SparseBSS)]

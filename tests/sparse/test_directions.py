@@ -58,6 +58,24 @@ def test_a_cut_is_no_source():
     assert worst_angle(mixing, find(np.pad(dull, [(5000, 5000), (0, 0)]))) < 0.5
 
 
+def test_clicks_are_sources():
+    mixing, S = pan(10, 70, 130), np.zeros((30_000, 3))
+    for index, period in enumerate([1601, 2300, 3111]):
+        S[100 + 77 * index :: period, index] = 1
+    assert worst_angle(mixing, find(S @ mixing.T)) < 0.1
+
+
+def test_a_source_that_is_heard_once():
+    mixing, S = pan(10, 70, 130), notes(3, 20_000)
+    S[:, 2] = np.pad(np.hanning(600) * np.sin(np.arange(600)), (9000, 10_400))
+    assert worst_angle(mixing, find(S @ mixing.T)) < 1
+
+
+def test_clipping_is_named():
+    with pytest.warns(IdentifiabilityWarning, match="clipped.*Set n_components"):
+        find((notes(3, 20_000) @ pan(10, 70, 130).T).clip(-1.5, 1.5))
+
+
 def test_a_source_that_enters_late_in_a_long_recording():
     mixing = pan(10, 70, 130)
     S = np.tile(notes(3, 50_000), (12, 1))
@@ -106,6 +124,14 @@ def test_recordings(scene, degrees):
     for seed in range(5):
         problem = problems.panned(seed=seed, **scene)
         assert worst_angle(problem.mixing, find(problem.X)) < degrees
+
+
+@pytest.mark.parametrize("seed", [6, 7])
+def test_talkers_around_a_long_gap_or_26_db_down(seed):
+    _, S, mixing = problems.panned(seed=seed)
+    assert worst_angle(mixing, find(S * [1, 0.05, 1] @ mixing.T)) < 2
+    S[10_000:50_000] = 0
+    assert worst_angle(mixing, find(S @ mixing.T)) < 0.5
 
 
 @pytest.mark.parametrize("name", ["lab_dry_7mic", "lab_live_7mic"])

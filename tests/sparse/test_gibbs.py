@@ -97,6 +97,12 @@ def test_matches_the_l1_baseline_on_speech():
     assert np.mean([si_sdr(S, GibbsBSS().fit_transform(X)).mean() for X, S, _ in cases]) > 13.9
 
 
+@pytest.mark.filterwarnings("ignore::skbss.exceptions.IdentifiabilityWarning")
+def test_a_few_rows_get_a_short_chain():
+    with pytest.warns(ConvergenceWarning, match="longer recording"):
+        assert GibbsBSS().fit(np.random.default_rng(0).random((20, 3))).n_iter_ == 20
+
+
 def test_too_many_sources_are_refused():
     with pytest.raises(ValueError, match="limited to 16 sources"):
         GibbsBSS(direction_finder=pan(*range(0, 170, 10))).fit(notes() @ STEREO.T)

@@ -15,7 +15,7 @@ from benchmarks import problems
 from skbss import HoughBSS, ShortestPathBSS
 from skbss._engines.sparse import pieces
 from skbss._engines.sparse.assignment import nearest_direction, shortest_path
-from skbss._engines.sparse.directions import unit
+from skbss._engines.sparse.coordinates import unit
 from skbss.metrics import si_sdr
 from skbss.transforms import KSVD, TRANSFORM_NAMES, cosine_packet_dictionary, cut_frames
 from tests.helpers import worst_sdr

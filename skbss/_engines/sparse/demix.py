@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from .votes import Votes, evidence, pool, tile_votes
+from .cuts import find_cuts
+from .election import evidence
+from .votes import Votes, pool, tile_votes
 
 _FRAME_LENGTHS = (256, 512, 1024, 2048)
 _NEIGHBOURS = 5  # complex values, along time or along frequency
@@ -22,15 +24,15 @@ def demix(pieces: list[np.ndarray], scales: np.ndarray) -> tuple[np.ndarray, np.
     starts = np.cumsum([0, *map(len, pieces)])
     votes = pool(
         [
-            tile_votes(piece, start, scales, length, shape)
-            for piece, start in zip(pieces, starts, strict=False)
+            tile_votes(piece, start, cuts, scales, length, shape)
+            for piece, start, cuts in zip(pieces, starts, map(find_cuts, pieces), strict=False)
             for length in _FRAME_LENGTHS
             for shape in shapes
         ]
     )
     n_others = votes.units.shape[1] - 1
     confidences = _DEFLATION * n_others / votes.spreads.astype(float) ** 2
-    votes = votes.take(np.flatnonzero(confidences > _MIN_CONFIDENCE))
+    votes = votes.where(confidences > _MIN_CONFIDENCE)
     confidences = confidences[confidences > _MIN_CONFIDENCE]
     variances = n_others * confidences / (_FREEDOM * (confidences - 1) ** 2)
     centres, errors = _centres(votes, variances, _clusters(votes, variances))

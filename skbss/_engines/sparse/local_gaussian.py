@@ -6,8 +6,6 @@ tries a few windows and, in each region of time and frequency, trusts those in w
 overlap least.
 """
 
-from functools import cache
-
 import numpy as np
 
 from .noise_floor import noise_ceiling
@@ -15,20 +13,19 @@ from .planes import Planes, coarse_grid, local_covariances, smooth
 from .wiener import Covariances, apply, wiener
 
 # The windows of each refinement, in octaves from the central one. More passes separate no better.
-_PASSES = ((-2, 1), (-3, 0))
+_PASSES = ((-1, 1), (-2, 0))
 _RELAXATION = 1.4  # variances taken from an estimate pull towards it, so a plain step falls short
-_TRUST = 6  # the power of the overlap by which a window loses weight
-_REGION = 4, 8  # central windows, and bins of theirs
+_TRUST = 10  # the power of the overlap by which a window loses weight
+_REGION = 1, 16  # central windows, and bins of theirs
 _SPAN = 48  # frames over which a source's spectrum is averaged
 _BANDS = 4  # over which its activity is
 _LOADING = 3e-6  # of the local power: the noise that keeps float32 elimination sound
 _TINY = 1e-18  # the power of silence, in a piece whose peak is 1
-_FRAME_LENGTHS = 2 ** np.arange(6, 15)
 
 
 def reach(frame_length: int) -> int:
-    """Return the margin that a piece needs: one region, which keeps the grid in place."""
-    return _REGION[0] * frame_length
+    """Return the margin that a piece needs: whole regions, which keep the grid in place."""
+    return 4 * _REGION[0] * frame_length
 
 
 def separate(
@@ -116,7 +113,7 @@ def _capon_variances(spectra: np.ndarray, directions: np.ndarray, noise: float) 
 
 def _source_variances(spectra: np.ndarray, noise: float) -> np.ndarray:
     """Return local variances, raised where a source is loud in that bin or in that frame."""
-    deviations = smooth(np.abs(spectra), 0.1, 0.5)
+    deviations = smooth(np.abs(spectra), 0.1, 0.3)
     _, n_frames, n_bins = spectra.shape
     to_spans, from_spans = coarse_grid(n_frames, 0, 1 / _SPAN, n_frames // _SPAN + 1)
     to_bands, from_bands = (
@@ -130,27 +127,3 @@ def _source_variances(spectra: np.ndarray, noise: float) -> np.ndarray:
     if noise:  # Only against noise does their total count.
         variances *= (deviations**2).sum(axis=0) / (variances.sum(axis=0) + _TINY)
     return variances
-
-
-def least_overlap_length(excerpt: list[np.ndarray], n_samples: int) -> int:
-    """Return the power of two at which the first two channels are most often of rank one."""
-    pairs = [np.ascontiguousarray(piece.T[:2], np.float32) for piece in excerpt]
-    lengths = _FRAME_LENGTHS[: max(np.searchsorted(_FRAME_LENGTHS, n_samples / 3), 1)]
-
-    @cache
-    def overlap(index: int) -> float:
-        planes, total = Planes(int(lengths[index])), 0.0
-        for pair in pairs:
-            (left, cross), (_, right) = local_covariances(planes.forward(pair))
-            total += np.sqrt(np.abs(left * right - cross**2)).sum()
-        return total / (1 + 2 / lengths[index])
-
-    index = min(len(_FRAME_LENGTHS) // 2, len(lengths) - 1)
-    # Too short a window costs more than too long a one, and hides overlap in its lowest bin.
-    for step, bar in (1, 1.02), (-1, 0.93):
-        while 0 <= index + step < len(lengths) and overlap(index + step) < bar * overlap(index):
-            index += step
-    # Long windows all blur frequent clicks alike, which leaves no slope to follow.
-    if index and overlap(index - 1) < 1.02 * overlap(index) and overlap(0) < 0.85 * overlap(index):
-        index = 0
-    return int(lengths[index])

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from ...transforms import mdct
+from .pieces import Pieces
 from .planes import Planes
 
+SPARSE = 0.25  # the least `sparsity` of something that is more than noise
 _FRAMES, _BINS = 4, 16  # of a patch
 # Four deviations of the log power of noise in a patch, whose neighbouring points are correlated.
 _WIDTH = 4 * np.sqrt(1.7 / (_FRAMES * _BINS))
@@ -58,6 +61,13 @@ def noise_ceiling(coefficients: np.ndarray) -> float:
 def noise_gain(matrix: np.ndarray) -> float:
     """Return the mean variance that `matrix` gives to white noise of unit variance."""
     return float(np.vdot(matrix, matrix)) / len(matrix)
+
+
+def sparsity(white: Pieces, axes: np.ndarray) -> np.ndarray:
+    """Return, for each axis, 0 if it holds white noise and up to 1 if it is sparse."""
+    parts = [mdct(piece @ axes).coefficients for piece in white.excerpt(2**16, 2**13)]
+    sizes = np.abs(np.concatenate(parts))
+    return 1 - np.pi / 2 * sizes.mean(axis=0) ** 2 / np.maximum((sizes**2).mean(axis=0), 1e-30)
 
 
 def _lowest_ledge(levels: np.ndarray) -> np.ndarray:

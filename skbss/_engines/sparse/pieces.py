@@ -66,7 +66,7 @@ class Pieces:
         for_each(lambda span: compute(self.read(span), span), self.spans, results.append)
         return results
 
-    def excerpt(self, n_rows: int, stretch: int = 2**16) -> list[np.ndarray]:
+    def excerpt(self, n_rows: int = 2**18, stretch: int = 2**16) -> list[np.ndarray]:
         """Return the whole recording if it has at most `n_rows`, or stretches from all over."""
         if len(self.samples) <= n_rows:
             return [self.samples.to_numpy(span.start, span.stop).T for span in self.spans]

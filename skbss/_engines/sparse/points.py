@@ -6,7 +6,7 @@ import numpy as np
 
 from ...transforms import cosine_packet_dictionary, cut_frames, mdct
 from ...transforms._coding import check_dictionary
-from ...transforms._decompose import _METHODS
+from ...transforms._decompose import code_frames
 from .histogram import above_noise, noise_level
 from .pieces import Pieces
 
@@ -48,9 +48,8 @@ def pursuit_points(dictionary: np.ndarray | None, method: str) -> Points:
             ],
             axis=1,
         ).transpose(1, 2, 0)
-        sizes = np.sqrt(np.mean(frames**2, axis=(1, 2)))
-        errors = np.maximum(_RELATIVE_ERROR * sizes, max(noise, FAINT) / np.sqrt(2))  # tapered
-        codes = _METHODS[method](frames, atoms, errors)
+        tapered_noise = max(noise, FAINT) / np.sqrt(2)
+        codes = code_frames(frames, atoms, method, _RELATIVE_ERROR, tapered_noise)
         shared = codes.all(axis=2)
         if method.startswith("multichannel"):
             return codes[shared] @ turn
