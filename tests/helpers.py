@@ -25,7 +25,7 @@ VARIANTS = [
     skbss.BARBI(order=2),
     skbss.GEVD(statistic="nonstationary"),
     skbss.SOBI(weights="frobenius", whitening="robust"),
-    skbss.StableICA(skbss.SOBI(), n_refits=4),
+    skbss.AuxIVA(update="iss", model="laplace"),
     skbss.HoughBSS(direction_finder="histogram"),
     skbss.ShortestPathBSS(transformation="mdct"),
     make(skbss.NguyenThiJutten, statistic="moment"),

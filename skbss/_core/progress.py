@@ -6,9 +6,10 @@ This is the one module that uses scikit-learn's callback API, which is experimen
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
+from itertools import count
 from typing import Any
 
-from sklearn.callback import CallbackSupportMixin, ProgressBar, with_callbacks
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 
 from .extras import import_extra
 
@@ -27,10 +28,7 @@ def watch(estimator: Any, fit: Callable[[], None], X: Any) -> None:
     """Call `fit` under the estimator's callbacks, and give an iterative one ``convergence_``."""
     most_steps = getattr(estimator, "max_iter", 0)
     if getattr(estimator, "verbose", False):
-        import_extra("rich", "rich")
-        # A stand-in holds the bar, so that the estimator's own callbacks stay as they are.
-        stand_in = type(type(estimator).__name__, (CallbackSupportMixin,), {})()
-        fit = partial(_as_task, stand_in.set_callbacks(ProgressBar()), fit, most_steps, X)
+        fit = partial(_under_a_bar, type(estimator).__name__, fit, most_steps)
 
     changes: list[float] = []
     token = _listeners.set((changes.append,))
@@ -40,6 +38,23 @@ def watch(estimator: Any, fit: Callable[[], None], X: Any) -> None:
         _listeners.reset(token)
     if most_steps:
         estimator.convergence_ = [float(change) for change in changes]
+
+
+def _under_a_bar(name: str, fit: Callable[[], None], most_steps: int) -> None:
+    """Draw with rich alone, since scikit-learn's bar leaves a listening thread after each fit."""
+    rich = import_extra("rich.progress", "rich")
+    columns = name, rich.BarColumn(), "{task.fields[state]}", rich.TimeElapsedColumn()
+    with rich.Progress(*columns, console=import_extra("rich.console", "rich").Console()) as bar:
+        task, steps = bar.add_task(name, total=most_steps, state=""), count(1)
+
+        def advance(change: float) -> None:
+            step = next(steps)
+            state = f"step {step}, change {change:.1e}"
+            bar.update(task, completed=min(step, most_steps - 1), state=state)
+
+        _listeners.set((*_listeners.get(), advance))
+        fit()
+        bar.update(task, completed=most_steps)
 
 
 @with_callbacks

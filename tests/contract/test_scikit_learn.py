@@ -9,13 +9,15 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::skbss.exceptions.DataWarning",
     "ignore::sklearn.exceptions.ConvergenceWarning",
 )
+# On the checks' few rows, these fit no filter that reaches to another row.
+UNSEEN = {"FastMNMF", "NguyenThiJutten", "YellinWeinstein"}
 
 
 def expected_failures(estimator):
     failures = {}
     if getattr(estimator, "_accepts_complex", False):
         failures["check_complex_data"] = "it has a complex form"
-    if getattr(estimator, "_reads_neighbours", False):
+    if getattr(estimator, "_reads_neighbours", False) and type(estimator).__name__ not in UNSEEN:
         for check in "check_methods_sample_order_invariance", "check_methods_subset_invariance":
             failures[check] = "its transform reads neighbouring rows"
     return failures

@@ -1,5 +1,5 @@
 import _thread
-import pickle
+import signal
 import threading
 
 import numpy as np
@@ -52,15 +52,16 @@ def test_a_failed_fit_tears_callbacks_down():
 
 
 def test_verbose_shows_a_bar_and_leaves_nothing_behind(X, capsys):
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     FastICA().fit(X)
     assert capsys.readouterr().out == ""
     fitted = FastICA(verbose=True).fit(X)
     shown = capsys.readouterr().out
     assert "FastICA" in shown
-    assert "100%" in shown
-    assert b"allback" not in pickle.dumps(fitted)
-    assert threading.active_count() <= threads + 1  # scikit-learn's listener ends by itself
+    assert f"step {len(fitted.convergence_)}, change {fitted.convergence_[-1]:.1e}" in shown
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(5)
+        assert not thread.is_alive()
 
 
 def test_progress_bars_inside_a_grid_search(X, capsys):
@@ -69,7 +70,10 @@ def test_progress_bars_inside_a_grid_search(X, capsys):
     assert capsys.readouterr().out.count("Picard") == 5
 
 
-def test_ctrl_c_stops_a_fit_and_its_threads():
+def test_ctrl_c_stops_a_fit_and_its_threads(request):
+    # A shell has its background jobs ignore the signal.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     X = np.random.default_rng(0).standard_normal((100_000, 16))
     ica, limits = FastICA(tol=0, max_iter=10**6), threadpool_info()
     interrupt = threading.Timer(0.3, _thread.interrupt_main)

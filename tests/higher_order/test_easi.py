@@ -166,7 +166,13 @@ def test_a_source_that_starts_late_is_found_or_named():
 def test_state_is_plain_and_fit_starts_afresh():
     X = mix(sources(3000))
     easi = EASI().partial_fit(X[:1234])
-    assert {type(value) for value in vars(easi).values()} <= {np.ndarray, int, float, type(None)}
+    assert {type(value) for value in vars(easi).values()} <= {
+        np.ndarray,
+        bool,
+        int,
+        float,
+        type(None),
+    }
     restored = pickle.loads(pickle.dumps(easi)).partial_fit(X[1234:])
     assert_array_equal(restored.components_, easi.partial_fit(X[1234:]).components_)
     fresh = EASI().fit(X).partial_fit(X)

@@ -22,7 +22,11 @@ def cube(x, gain=1):
 
 def test_takes_the_parameters_of_scikit_learn():
     theirs = decomposition.FastICA().get_params()
-    assert FastICA().get_params() == theirs | {"max_iter": 1000}
+    assert FastICA().get_params() == theirs | {
+        "max_iter": 1000,
+        "warm_start": False,
+        "verbose": False,
+    }
 
 
 @pytest.mark.parametrize("algorithm", ["parallel", "deflation"])
