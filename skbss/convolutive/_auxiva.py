@@ -5,7 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from .._core.parameters import BOOLEAN, Rule, one_of
-from .._engines.convolutive.bins import iterate, white_bins
+from .._engines.convolutive.bins import iterate
 from .._engines.convolutive.independent_bins import aligned, starting_unmixing
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.source_weights import across_bins
@@ -42,6 +42,7 @@ class AuxIVA(PerBinBSS):
         The most sweeps over the rows.
     tol : float, default=1e-5
         Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -93,6 +94,7 @@ class AuxIVA(PerBinBSS):
         reference_mic: int = 0,
         max_iter: int = 500,
         tol: float = 1e-5,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -105,13 +107,13 @@ class AuxIVA(PerBinBSS):
         self.reference_mic = reference_mic
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
-        stft = self._choose_frames(recording)
-        bins = white_bins(recording, stft)
+        stft, bins, last = self._begin(recording, n_sources)
         model = partial(across_bins, bins, self.model)
-        start = starting_unmixing(bins, n_sources, "identity")
+        start = starting_unmixing(bins, n_sources, "identity") if last is None else last
         found = iterate(model, start, self.update, self.max_iter, self.tol)
         if self.realign:
             found = aligned(bins, found)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._engines.convolutive import low_rank
-from .._engines.convolutive.bins import iterate, white_bins
+from .._engines.convolutive.bins import iterate
 from .._engines.convolutive.independent_bins import starting_unmixing
 from .._engines.convolutive.recording import Recording
+from .._engines.convolutive.restart import with_background
 from ._base import Filters
 from ._docs import fill_docstring
 from ._per_bin import PerBinBSS
@@ -50,6 +51,7 @@ class FastMNMF(PerBinBSS):
     tol : float, default=1e-5
         Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
     %(random_state)s
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -72,7 +74,8 @@ class FastMNMF(PerBinBSS):
     Notes
     -----
     The factors start from the aligned outputs, as in :class:`ILRMA`. With more sources than
-    microphones, a clustering of each bin's frames into lines takes the place of ICA in that start.
+    microphones, a clustering of each bin's frames into lines takes the place of ICA in that start,
+    and `warm_start` keeps only the order of the components.
 
     References
     ----------
@@ -109,6 +112,7 @@ class FastMNMF(PerBinBSS):
         max_iter: int = 500,
         tol: float = 1e-5,
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -122,6 +126,7 @@ class FastMNMF(PerBinBSS):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _count_components(self, rank: int) -> int:
@@ -131,18 +136,20 @@ class FastMNMF(PerBinBSS):
         return count
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
-        stft = self._choose_frames(recording)
-        bins = white_bins(recording, stft)
+        stft, bins, last = self._begin(recording, n_sources)
         factors = low_rank.random_model(
             bins, n_sources, self.n_bases, self.random_state, full_rank=True
         )
-        model = partial(low_rank.low_rank_covariances, bins, factors)
-        if self.init == "fdica" and n_sources > recording.n_channels:
+        if last is not None:
+            start = with_background(last)
+            low_rank.follow_outputs(bins, factors, start)
+        elif self.init == "fdica" and n_sources > recording.n_channels:
             start = low_rank.follow_clusters(bins, factors)
         else:
             start = starting_unmixing(bins, n_sources, self.init, square=True)
             if self.init == "fdica":
                 low_rank.follow_outputs(bins, factors, start)
+        model = partial(low_rank.low_rank_covariances, bins, factors)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
 
         norm = np.linalg.norm(stft.taper)  # by which the recording's spectra were divided

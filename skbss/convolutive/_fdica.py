@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from .._core.parameters import Rule, one_of
 from .._engines.convolutive.alignment import ALIGNMENTS
-from .._engines.convolutive.bins import white_bins
 from .._engines.convolutive.independent_bins import separate_and_align
 from .._engines.convolutive.recording import Recording
 from ._base import Filters
@@ -40,6 +39,7 @@ class FDICA(PerBinBSS):
         The most sweeps over the rows.
     tol : float, default=1e-4
         Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -92,6 +92,7 @@ class FDICA(PerBinBSS):
         reference_mic: int = 0,
         max_iter: int = 200,
         tol: float = 1e-4,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -103,10 +104,12 @@ class FDICA(PerBinBSS):
         self.reference_mic = reference_mic
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
-        stft = self._choose_frames(recording)
-        bins = white_bins(recording, stft, n_sources)
-        found = separate_and_align(bins, self.alignment, self.update, self.max_iter, self.tol)
+        stft, bins, start = self._begin(recording, n_sources, n_sources)
+        found = separate_and_align(
+            bins, self.alignment, self.update, self.max_iter, self.tol, start=start
+        )
         return self._finish(found, bins, stft)

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from .._engines.convolutive.bins import iterate, white_bins
+from .._engines.convolutive.bins import iterate
 from .._engines.convolutive.independent_bins import starting_unmixing
 from .._engines.convolutive.low_rank import follow_outputs, low_rank_covariances, random_model
 from .._engines.convolutive.recording import Recording
@@ -40,6 +40,7 @@ class ILRMA(PerBinBSS):
     tol : float, default=1e-5
         Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
     %(random_state)s
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -87,6 +88,7 @@ class ILRMA(PerBinBSS):
         max_iter: int = 500,
         tol: float = 1e-5,
         random_state: Any = None,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -100,15 +102,15 @@ class ILRMA(PerBinBSS):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
-        stft = self._choose_frames(recording)
-        bins = white_bins(recording, stft)
+        stft, bins, last = self._begin(recording, n_sources)
         factors = random_model(bins, n_sources, self.n_bases, self.random_state, full_rank=False)
         model = partial(low_rank_covariances, bins, factors)
-        start = starting_unmixing(bins, n_sources, self.init)
-        if self.init == "fdica":
+        start = starting_unmixing(bins, n_sources, self.init) if last is None else last
+        if self.init == "fdica" or last is not None:
             follow_outputs(bins, factors, start)
         found = iterate(model, start, self.update, self.max_iter, self.tol)
         return self._finish(found, bins, stft)

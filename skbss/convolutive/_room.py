@@ -1,7 +1,9 @@
 """RoomBSS: the recommended separator for a recording of a room."""
 
+from .._core.validation import warn
 from .._engines.convolutive import room
 from .._engines.convolutive.recording import Recording
+from ..exceptions import IdentifiabilityWarning
 from ._base import Filters
 from ._docs import fill_docstring
 from ._per_bin import PerBinBSS
@@ -19,7 +21,8 @@ class RoomBSS(PerBinBSS):
 
     The result is one fixed linear filter. The sources must stay in place and vary in level, and
     there must be a microphone for each. A few seconds of sound are enough where echoes are slight;
-    a live room wants ten or more.
+    a live room wants ten or more. It warns if the outputs still share much of their sound, or if
+    one is a mere remainder; :ref:`rooms` says which failures that misses.
 
     Parameters
     ----------
@@ -38,6 +41,7 @@ class RoomBSS(PerBinBSS):
         The most sweeps over the rows with the chosen frame.
     tol : float, default=3e-4
         Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(warm_start)s
     %(verbose)s
 
     Attributes
@@ -73,6 +77,7 @@ class RoomBSS(PerBinBSS):
     True
     """
 
+    n_sources_: int
     _min_frames = 48
     _max_components = 64
 
@@ -86,6 +91,7 @@ class RoomBSS(PerBinBSS):
         reference_mic: int = 0,
         max_iter: int = 200,
         tol: float = 3e-4,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -95,20 +101,32 @@ class RoomBSS(PerBinBSS):
         self.reference_mic = reference_mic
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
         stft = self._choose_frames(recording)
         best = room.first_candidate(recording, stft, self.n_components and n_sources)
-        if self.frame_length is None and self.hop_length is None:
+        searches, resumed = self._is_frame_free, None
+        if self._may_resume(recording, n_sources) and self.n_sources_ == best.unmixing.shape[1]:
+            keeps_frame = self._keeps_frame(recording, stft)
+            if resumed := self._resume(recording, *best):
+                best, searches = room.tried(room.Candidate(*resumed)), searches and not keeps_frame
+        if not resumed:
+            self._note_frame(stft)
+        if searches:
             best = room.search_frames(recording, best)
         self.n_sources_ = best.unmixing.shape[1]
         found = room.refine(best, self.max_iter, self.tol)
         stft, bins = best.stft, best.bins
         filters = self._finish(found, bins, stft)
+        rows = room.heard_rows(bins, found.unmixing, recording) @ bins.whitening
+        usual_length = min(self._wanted_frame_length(), 4 * (self.frame_length or float("inf")))
+        fault = room.diagnose(recording, rows, stft, usual_length)
+        if fault and filters.ambiguity is None:
+            warn(f"RoomBSS has probably failed: {fault}", IdentifiabilityWarning)
         if self.n_sources_ == recording.n_channels:
             return filters
-        rows = room.heard_rows(bins, found.unmixing, recording) @ bins.whitening
         if self.n_components is None:
             rows = room.with_remainder(rows, recording.covariance(stft))
         return filters._replace(unmixing=rows)

@@ -66,10 +66,10 @@ def _power_shares(outputs: np.ndarray) -> np.ndarray:
     """Return each output's share of its bin's power over time, ready for correlation."""
     powers = np.abs(outputs) ** 2
     powers /= powers.sum(axis=1, keepdims=True) + 1e-30
-    return _standardised(powers)
+    return standardised(powers)
 
 
-def _standardised(series: np.ndarray) -> np.ndarray:
+def standardised(series: np.ndarray) -> np.ndarray:
     """Centre and scale along the last axis, so that inner products are correlations."""
     series = series - series.mean(axis=-1, keepdims=True)
     series /= np.sqrt(np.vecdot(series, series))[..., None] + 1e-15
@@ -133,8 +133,8 @@ def _join_bands(outputs: np.ndarray, shares: np.ndarray, columns: np.ndarray) ->
     levels = np.log(powers + 3e-3 * powers.mean(axis=2, keepdims=True) + 1e-30)
     edges *= _GROUP
     distances = _log_distances(edges + _GROUP)[..., None, None]
-    affinities = _affinities(_standardised(levels))
-    affinities += 0.3 * _affinities(_standardised(np.add.reduceat(shares, edges)))
+    affinities = _affinities(standardised(levels))
+    affinities += 0.3 * _affinities(standardised(np.add.reduceat(shares, edges)))
     affinities /= 1 + distances
     sizes = np.sqrt(np.vecdot(outputs, outputs).real) + 1e-30
     affinities += 0.12 * np.exp(-distances / 0.3) * _affinities(_places(columns, sizes, edges))

@@ -17,10 +17,17 @@ _FAINT = 0.01  # of the loudest output's power
 
 
 def separate_and_align(
-    bins: WhiteBins, rule: str, update: str, max_iter: int, tol: float, *report: Callable
+    bins: WhiteBins,
+    rule: str,
+    update: str,
+    max_iter: int,
+    tol: float,
+    *report: Callable,
+    start: np.ndarray | None = None,
 ) -> Separation:
-    """Run Laplace ICA in every bin, from its principal components, and order the outputs."""
-    found = iterate(partial(per_bin, bins), bins.identity(), update, max_iter, tol, *report)
+    """Run Laplace ICA in every bin, by default from its principal components, and align them."""
+    start = bins.identity() if start is None else start
+    found = iterate(partial(per_bin, bins), start, update, max_iter, tol, *report)
     return aligned(bins, found, rule)
 
 

@@ -15,11 +15,12 @@ from .filtering import least_squares_mixing
 from .frames import fitting_frame_length
 from .independent_bins import is_steady, starting_unmixing
 from .recording import Recording
+from .restart import in_nearest_bins
+from .room_checks import MIN_ALONE, fault, shares_alone
 from .source_weights import among_neighbours
 
 _MIN_SIZE = 8  # principal components kept, if there are as many microphones
 _SHARED_POINTS = 1200  # bins that share a variance, times the frames
-_MIN_ALONE = 0.05  # of a source's power; echoes reach 0.02, and talkers 12 dB down 0.09
 _MIN_POWER, _NOISE_POWER = 0.003, 0.25  # of the loudest source's
 _TRIAL_SWEEPS = 3
 _MIN_FRAMES = 16
@@ -108,8 +109,8 @@ def search_frames(recording: Recording, start: Candidate) -> Candidate:
     judge = STFT(2 * half, half)
     best, least = start, _overlap(recording, start, excerpts, judge)
     for factor in (2, 0.5):
-        while _is_usable(recording, length := int(factor * best.stft.frame_length)):
-            candidate = _tried(_reframed(recording, best, STFT(length, None, best.stft.window)))
+        while is_usable(recording, length := int(factor * best.stft.frame_length)):
+            candidate = tried(_reframed(recording, best, STFT(length, None, best.stft.window)))
             overlap = _overlap(recording, candidate, excerpts, judge)
             if overlap > least - _CLEAR_GAIN:
                 break
@@ -124,34 +125,38 @@ def search_frames(recording: Recording, start: Candidate) -> Candidate:
     return best
 
 
+def diagnose(recording: Recording, rows: np.ndarray, stft: STFT, usual_length: float) -> str | None:
+    """Say what is wrong, if anything shows, with filters scaled to the reference microphone."""
+    excerpts, half = _excerpts(recording), max(round(usual_length / 16), 1)
+    if len(excerpts) < 8 * half:
+        return None
+    return fault(_output_powers(rows, stft, excerpts, STFT(2 * half, half)), recording.n_channels)
+
+
 def _afresh(stft: STFT, bins: WhiteBins, n_sources: int) -> Candidate:
-    return _tried(Candidate(stft, bins, starting_unmixing(bins, n_sources)))
+    return tried(Candidate(stft, bins, starting_unmixing(bins, n_sources)))
 
 
-def _tried(candidate: Candidate) -> Candidate:
+def tried(candidate: Candidate) -> Candidate:
+    """Take the few sweeps after which candidates can be compared."""
     return candidate._replace(unmixing=refine(candidate, _TRIAL_SWEEPS, 0, lambda _: None).unmixing)
 
 
 def _has_remainder(candidate: Candidate) -> bool:
-    """Say whether the weakest output is only noise or echoes.
-
-    Even a quiet talker has the microphones to itself now and then, and an echo never has.
-    """
+    """Say whether the weakest output is only noise or echoes."""
     _, bins, rows = candidate
     rows = rows * np.linalg.norm(bins.mixing(rows), axis=1)[..., None]
     totals = np.linalg.norm(rows, axis=(0, 2)) ** 2
     weakest = totals.argmin()
-    powers = uniform_filter1d(bins.gather(bins.powers(rows)), 9, axis=0)
-    own = powers[:, weakest]
-    alone = own[own > 0.8 * powers.sum(axis=1)].sum() / own.sum()
     return bool(
-        alone < _MIN_ALONE
+        shares_alone(bins.gather(bins.powers(rows)), 9)[weakest] < MIN_ALONE
         or totals[weakest] < _MIN_POWER * totals.max()
         or (totals[weakest] < _NOISE_POWER * totals.max() and is_steady(bins, rows)[weakest])
     )
 
 
-def _is_usable(recording: Recording, length: int) -> bool:
+def is_usable(recording: Recording, length: int) -> bool:
+    """Say whether the recording holds enough frames of this length to refine filters on."""
     runs = recording.samples.run_lengths
     return (
         _LENGTHS[0] <= length <= _LENGTHS[1]
@@ -160,11 +165,10 @@ def _is_usable(recording: Recording, length: int) -> bool:
 
 
 def _reframed(recording: Recording, candidate: Candidate, stft: STFT) -> Candidate:
-    """Give each new bin the rows of the nearest old one, which keeps the sources aligned."""
     _, old, unmixing = candidate
     bins = white_bins(recording, stft, old.shape[1])
-    nearest = np.linspace(0, old.shape[0] - 1, bins.shape[0]).round().astype(int)
-    return Candidate(stft, bins, (unmixing @ old.whitening)[nearest] @ bins.colouring)
+    filters = in_nearest_bins(unmixing @ old.whitening, bins.shape[0])
+    return Candidate(stft, bins, filters @ bins.colouring)
 
 
 def _excerpts(recording: Recording) -> np.ndarray:
@@ -179,6 +183,15 @@ def _excerpts(recording: Recording) -> np.ndarray:
     return np.array(stretches, np.float32).T
 
 
+def _output_powers(rows: np.ndarray, stft: STFT, excerpts: np.ndarray, judge: STFT) -> np.ndarray:
+    """Filter the excerpts, and return (n_bins, n_sources, n_frames) in the frames of `judge`."""
+    n_sources = rows.shape[1]
+    spectra = stft.forward(excerpts)
+    outputs = rows.astype(np.complex64) @ spectra.reshape(*spectra.shape[:2], -1)
+    signals = stft.inverse(outputs.reshape(len(rows), n_sources, *spectra.shape[2:]), len(excerpts))
+    return np.abs(judge.forward(signals)).reshape(judge.n_frequencies, n_sources, -1) ** 2
+
+
 def _overlap(
     recording: Recording, candidate: Candidate, excerpts: np.ndarray, judge: STFT
 ) -> float:
@@ -188,12 +201,8 @@ def _overlap(
     learnt from few frames also lower it on those very frames, and are charged for that.
     """
     stft, bins, unmixing = candidate
-    n_sources = unmixing.shape[1]
     rows = heard_rows(bins, unmixing, recording) @ bins.whitening
-    spectra = stft.forward(excerpts)
-    outputs = rows.astype(np.complex64) @ spectra.reshape(*spectra.shape[:2], -1)
-    signals = stft.inverse(outputs.reshape(len(rows), n_sources, *spectra.shape[2:]), len(excerpts))
-    powers = np.abs(judge.forward(signals)).reshape(judge.n_frequencies, n_sources, -1) ** 2
+    powers = _output_powers(rows, stft, excerpts, judge)
     totals = powers.sum(axis=1) + 1e-30
     logs = np.log(powers / totals[:, None] + 1e-3).mean(axis=1)
     weights = totals / np.sqrt(totals.mean(axis=1, keepdims=True))
