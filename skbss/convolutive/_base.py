@@ -135,7 +135,7 @@ class ConvolutiveBSS(Separator):
         limits = np.finfo(dtype)
         if deviations[deviations > 0].min() < limits.tiny / limits.eps:
             raise ValueError(f"X is too small to filter in {dtype}. Rescale it.")
-        if deviations.max() > limits.max * limits.eps:
+        if deviations.max() > limits.max * limits.eps**2:  # room for the gain of the filters
             raise ValueError(f"X is too large to filter in {dtype}. Rescale it.")
         channels = self._choose_channels(whitening)
         scales = self._scales(deviations[channels])

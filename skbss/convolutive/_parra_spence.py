@@ -28,7 +28,7 @@ CROSS_POWER_RULES: Mapping[str, Rule] = {
     "normalize": BOOLEAN,
 }
 _USUAL_TAPS, _MAX_TAPS = 1024, 4096  # of all the filters that feed one output
-_MOST_LEFT_OUT = 0.06
+_MOST_LEFT_OUT = 0.09
 
 
 @fill_docstring

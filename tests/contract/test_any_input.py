@@ -249,7 +249,8 @@ def check_fitted(estimator, X, rows, is_streamed=False):
     is_standard = getattr(estimator, "whiten", "unit-variance") == "unit-variance"
     is_exact = X.dtype in (np.float64, np.complex128) and not is_streamed
     if isinstance(estimator, InstantaneousBSS) and is_standard and is_exact:
-        assert_allclose(S[rows.get("sample_mask", slice(None))].var(axis=0), 1, rtol=0.01)
+        if not estimator._withstands_glitches:  # which count for nothing in the scale
+            assert_allclose(S[rows.get("sample_mask", slice(None))].var(axis=0), 1, rtol=0.01)
         if count == X.shape[1]:
             assert (np.abs(back - X) <= 1e-3 * np.abs(X).max(axis=0)).all(), "round trip"
 
@@ -308,6 +309,11 @@ ONCE_FAILED = {
         skbss.RoomBSS,
         {"frame_length": 7, "hop_length": 3, "max_iter": 2, "reference_mic": 1},
         Data(9, 3, ("coloured", "gaussian", "cauchy"), "collinear", "float32", 1e120, seed=9),
+    ),
+    "beams overflow float32": (
+        skbss.GeometricBSS,
+        {"max_iter": 5},
+        Data(578, 2, ("periodic", "burst"), "collinear", "float32", 1e30, seed=581),
     ),
     "frames overlap too much": (
         skbss.DelayAndSum,

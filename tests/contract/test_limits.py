@@ -11,10 +11,11 @@ import pytest
 
 from skbss import JADE
 from skbss._core.base import InstantaneousBSS
+from skbss.sparse._base import SparseBSS
 from tests.helpers import EXPORTED
 
 LIMITED = [cls for cls in EXPORTED if getattr(cls, "_max_components", None)]
-SPARSE = [cls for cls in EXPORTED if hasattr(cls, "_check_rank")]
+SPARSE = [cls for cls in EXPORTED if issubclass(cls, SparseBSS)]
 FIT_UNDER_A_CAP = """
 import json, resource, sys
 import numpy as np
