@@ -13,7 +13,7 @@ from .start import inverse_root
 
 _N_WINDOWS = 256
 _FEWEST_SAMPLES = _N_WINDOWS
-_MOST_CHANCE = 0.17
+_MOST_CHANCE, _MOST_CHANCE_IN_NOISE = 0.17, 0.07
 _SMOOTH = 0.97  # the correlation of neighbouring samples
 _SHARP, _SHARP_IF_SMOOTH = 0.35, 1.2  # negentropies
 
@@ -32,7 +32,7 @@ def _window_sums(windows: Array, age: Array) -> tuple[Array]:
 
 
 def entangled(
-    white: Samples, W: np.ndarray, lag_one: np.ndarray, negentropy: np.ndarray
+    white: Samples, W: np.ndarray, lag_one: np.ndarray, negentropy: np.ndarray, is_noisy: bool
 ) -> np.ndarray:
     """Return the slow outputs, if any two of them share too many slow cycles."""
     is_smooth = lag_one > _SMOOTH
@@ -41,8 +41,9 @@ def entangled(
     if len(white) < _FEWEST_SAMPLES or np.count_nonzero(is_blunt & (lag_one > 0.5)) < 2:
         return np.empty(0, dtype=int)
     chance = (_chance_correlations(white, W) * np.outer(is_blunt, is_blunt)).max(axis=1)
-    is_slow = (chance > _MOST_CHANCE / 3) | is_smooth & is_blunt
-    return np.flatnonzero(is_slow & (chance.max() > _MOST_CHANCE))
+    most = _MOST_CHANCE_IN_NOISE if is_noisy else _MOST_CHANCE
+    is_slow = (chance > most / 3) | is_smooth & is_blunt
+    return np.flatnonzero(is_slow & (chance.max() > most))
 
 
 def white_steps(white: Samples, W: np.ndarray, rows: np.ndarray) -> tuple[White, np.ndarray]:

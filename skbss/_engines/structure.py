@@ -17,6 +17,7 @@ from .._core.base import Ambiguity, Solution
 from .._core.whitening import White
 from . import block_autoregressive, envelopes, learned_density, local_variance, slow, time_frequency
 from .dependence import turn_to_skewness
+from .fixed_point import search
 from .identifiability import _highest_gaussian_score, like_rows
 from .local_variance import Terms
 from .mutual_information import _near_fastica
@@ -29,6 +30,7 @@ from .noisy_likelihood import (
     quietened,
     solve_warily,
 )
+from .nonlinearities import rational_tanh
 from .oblique import diagonals
 from .pieces import Pieces, cut
 from .start import coarse_samples, unit_rows
@@ -46,10 +48,12 @@ _ROUGH_STEPS = 100
 _SUPPORTING_WEIGHT = 0.1
 _STALE = 0.05  # the move after which the outputs are examined again
 _LEAST_CURVATURE = 0.7  # of that for independent outputs
+_LABOURED_STEPS = 25
+_NARROW = 1.5  # a negentropy
 _FAR_MOVE = 0.1
 _MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
 _COLLAPSE = -1.0  # the log determinant of unit rows
-_RHYTHMIC, _QUICK, _ALTERNATING = 0.3, 0.5, -0.15  # correlations of neighbouring samples
+_RHYTHMIC, _QUICK, _ALTERNATING = 0.3, 0.5, -0.25  # correlations of neighbouring samples
 _ALIKE = (
     "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
     "can separate sources that differ only at long lags. If they are only noise, ignore them "
@@ -85,6 +89,10 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     if not models.shape_leads and _has_strayed(models.pieces, start, solution.unmixing, trust):
         models.lead_by_shape(start)
         solution, trust = _solve(models, start, tol, max_iter)
+    if solution.n_iter > _LABOURED_STEPS and models.gains[:, SHAPE].min() > _NARROW:
+        # The scores of very narrow densities can lead astray, and any fixed one separates them.
+        solution, trust = search(white, rational_tanh, 1e-6, max_iter, random_state), Trust()
+        models.lead_by_shape(solution.unmixing)
     rows = models.inseparable(solution.unmixing)
     if len(rows) and solution.converged and not models.shape_leads:
         # A sum of many skewed sources can be too near to Gaussian for its density to be used.
@@ -135,7 +143,8 @@ def _by_steps(
 ) -> Found:
     """Separate any outputs that share slow cycles again by their steps, or else doubt them."""
     solution, W = found.solution, found.solution.unmixing.copy()
-    if not len(rows := slow.entangled(white.fast, W, lag_one, found.negentropy)):
+    is_noisy = found.method == "noise-corrected"
+    if not len(rows := slow.entangled(white.fast, W, lag_one, found.negentropy, is_noisy)):
         return found
     steps, basis = slow.white_steps(white.fast, W, rows)
     start = _start(steps, random_state)

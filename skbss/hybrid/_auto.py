@@ -51,7 +51,7 @@ class AutoICA(InstantaneousBSS):
     method_ : {"plain", "noise-corrected", "density-led", "differenced"}
         How the structure was used. "noise-corrected": the quietest moments disagreed with the
         louder ones, so noise was subtracted and they were trusted less. "density-led": some
-        sources lead or lag others, as in EEG and ECG, or are tones of nearly one frequency.
+        sources lead or lag others, as in EEG and ECG, or are close tones or narrow spikes.
         Spectra and envelopes then mislead, so the densities decide, and spectra only part the
         sources that look Gaussian. "differenced": some sources are as slow as random walks, and
         were separated by their steps.

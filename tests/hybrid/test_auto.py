@@ -110,7 +110,7 @@ def test_random_walks_whose_steps_are_lost_in_noise_are_named():
         AutoICA().fit(X)
 
 
-@pytest.mark.parametrize("seed", [4, 110, 112, 191, 405, 618, 692])
+@pytest.mark.parametrize("seed", [4, 110, 112, 191, 405, 618, 692, 2033, 2141, 2478])
 def test_hard_problems_of_the_survey(seed):
     outcome = reliability.outcome("AutoICA", reliability.draw(seed))
     assert outcome["Worst SIR"] > 12
