@@ -315,6 +315,11 @@ ONCE_FAILED = {
         {"max_iter": 5},
         Data(578, 2, ("periodic", "burst"), "collinear", "float32", 1e30, seed=581),
     ),
+    "a free scale drifts": (
+        skbss.AuxIVA,
+        {"max_iter": 30},
+        Data(1138, 3, ("gaussian", "one spike", "periodic"), dtype="float32", seed=26),
+    ),
     "frames overlap too much": (
         skbss.DelayAndSum,
         {"frame_length": 4096, "hop_length": 1},

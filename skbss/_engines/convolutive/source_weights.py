@@ -35,6 +35,8 @@ def across_bins(bins: WhiteBins, model: str, unmixing: np.ndarray) -> np.ndarray
         return np.array([np.dot(each[band].ravel(), products) for each in coefficients])
 
     powers = bins.total(total) / n_bins
+    if model == "gauss":  # its cost leaves the scale free, and the floor would make that drift
+        powers /= powers.mean(axis=1, keepdims=True)
     weights = 1 / np.sqrt(powers) if model == "laplace" else _gaussian_weights(powers)
     return bins.gather(lambda band: bins.covariances(weights, band))
 
