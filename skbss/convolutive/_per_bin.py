@@ -32,6 +32,7 @@ class PerBinBSS(ConvolutiveBSS):
     }
 
     def _choose_frames(self, recording: Recording) -> STFT:
+        recording.skip_pauses()
         stft = super()._choose_frames(recording)
         if self._is_frame_free and 16 < stft.frame_length < self._wanted_frame_length() / 8:
             # So short a recording cannot teach a room's echoes, and gains more from more frames.

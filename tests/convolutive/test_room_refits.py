@@ -129,3 +129,17 @@ def test_a_quiet_talker_or_shared_pauses_draw_none(gains, n_silent):
     pause = 1e-2 * np.random.default_rng(0).standard_normal((n_silent, 2))
     separator = RoomBSS(sfreq=SFREQ).fit(np.concatenate([pause, X, pause]))
     assert si_sdr(sources, separator.transform(X)).mean() > 12
+
+
+@pytest.mark.parametrize("method", [FDICA, RoomBSS])
+@pytest.mark.parametrize("snr_db", [40, 20])
+def test_long_pauses_of_noise_cost_nothing(method, snr_db):
+    X, images = make_room_mixture(load_speech().data[:, :2], reverberation_time=0.2)
+    pause = 2 * len(X)
+    noisy = np.pad(X, [(pause, pause), (0, 0)])
+    noisy += 10 ** (-snr_db / 20) * X.std() * np.random.default_rng(0).standard_normal(noisy.shape)
+    alone, padded = (
+        si_sdr(images[..., 0], method().fit(each).transform(X)).mean()
+        for each in (noisy[pause:-pause], noisy)
+    )
+    assert padded > alone - 1.5

@@ -12,6 +12,11 @@ from ...transforms._stft import STFT
 
 _SHORT_FRAME = 4  # shorter frames are hardly filters, so these make do with a frame a channel
 _MIN_SILENCE = 16  # rows; fewer equal rows happen by chance
+_LEVEL_ROWS = 1024
+_DIGITAL_SILENCE = 1e-12  # of the highest level
+_PAUSE_MARGIN = 3  # over the level of the background
+_PAUSE_DEPTH = 0.05  # of the level of the sound
+_MIN_PAUSE = 8000  # rows; a gap between words is shorter than a frame anyway
 
 
 def fitting_frame_length(run_lengths: np.ndarray, wanted: float, min_frames: int) -> int:
@@ -43,6 +48,30 @@ def silent_stretches(samples: Samples) -> np.ndarray:
             same &= channel[1:] == channel[:-1]
     stretches = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2) + np.array([0, 1])
     return stretches[stretches[:, 1] - stretches[:, 0] >= _MIN_SILENCE]
+
+
+def with_pauses(silences: np.ndarray, samples: Samples) -> np.ndarray:
+    """Add the stretches that hold only a faint, steady background."""
+    edges = samples.window_edges(_LEVEL_ROWS)
+    sums, squares = samples.per_window(edges, _level_sums)
+    lengths = np.diff(edges)[:, None]
+    levels = (squares / lengths - (sums / lengths) ** 2).sum(axis=1)
+    audible = levels[levels > _DIGITAL_SILENCE * levels.max()]
+    if not len(audible):
+        return silences
+    limit = min(
+        _PAUSE_MARGIN * np.quantile(audible, 0.05), _PAUSE_DEPTH * np.quantile(audible, 0.95)
+    )
+    pauses = edges[np.flatnonzero(np.diff(np.r_[False, levels < limit, False]))].reshape(-1, 2)
+    both = np.concatenate([silences, pauses[pauses[:, 1] - pauses[:, 0] >= _MIN_PAUSE]])
+    starts, stops = both[np.argsort(both[:, 0])].T
+    stops = np.maximum.accumulate(stops)
+    is_apart = np.r_[True, starts[1:] > stops[:-1], True][: len(both) + 1]
+    return np.column_stack([starts[is_apart[:-1]], stops[is_apart[1:]]])
+
+
+def _level_sums(windows: np.ndarray, age: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return windows.sum(axis=2), np.vecdot(windows, windows)
 
 
 def frame_starts(run_lengths: np.ndarray, silences: np.ndarray, stft: STFT) -> np.ndarray:

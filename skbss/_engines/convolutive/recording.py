@@ -7,7 +7,14 @@ import numpy as np
 from ..._core.samples import Samples, subtract
 from ..._core.whitening import Whitening
 from ...transforms._stft import STFT
-from .frames import fitting_frame_length, for_each_piece, frame_starts, silent_stretches, spread
+from .frames import (
+    fitting_frame_length,
+    for_each_piece,
+    frame_starts,
+    silent_stretches,
+    spread,
+    with_pauses,
+)
 
 
 class Recording:
@@ -97,6 +104,10 @@ class Recording:
     def audible_share(self) -> float:
         """The share of the rows that are not digital silence, but at least a tenth."""
         return max(1 - float(np.diff(self._silences).sum()) / len(self.samples), 0.1)
+
+    def skip_pauses(self) -> None:
+        """Count a faint background as silence. A model of levels would give it the most weight."""
+        self._silences = with_pauses(self._silences, self.samples)
 
     @cached_property
     def _silences(self) -> np.ndarray:
