@@ -7,6 +7,7 @@ Every model pays for its parameters, so that one which only fits noise loses.
 """
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import xlogy
 
 from .allocator import keep_freed_memory
@@ -75,9 +76,6 @@ def _entropies(masses: np.ndarray, bin_width: float, n_samples: int) -> np.ndarr
 
     The smoother that is, the less noise there is in the difference between two scores.
     """
-    # scipy.ndimage is slow to import, and nothing else here needs it.
-    from scipy.ndimage import gaussian_filter1d
-
     lengths = []
     for blur in _BLURS:
         density = gaussian_filter1d(masses, blur, mode="constant")

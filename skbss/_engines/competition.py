@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 
 from .._core.base import Ambiguity, Solution
 from .._core.whitening import White
@@ -37,6 +36,8 @@ def single_outputs(interference: np.ndarray) -> np.ndarray:
 
 def linked_groups(interference: np.ndarray) -> np.ndarray:
     """Propose every node but the root of the tree that links outputs by their interference."""
+    from scipy.cluster.hierarchy import linkage  # slow to import
+
     similarity = (interference + interference.T)[np.triu_indices(len(interference), 1)]
     groups = list(single_outputs(interference))
     for left, right in linkage(1 / similarity, "single")[:-1, :2].astype(int):

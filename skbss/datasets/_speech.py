@@ -3,7 +3,6 @@
 from importlib.resources import as_file, files
 
 import numpy as np
-from scipy.io import wavfile
 from sklearn.utils import Bunch
 
 _VOICES = ("en_GB-cori-high", "en_US-john-medium", "en_US-ljspeech-medium")
@@ -36,6 +35,8 @@ def load_speech() -> Bunch:
     >>> speech.data.shape, speech.sfreq
     ((112000, 3), 16000)
     """
+    from scipy.io import wavfile  # slow to import
+
     folder = files("skbss.datasets") / "speech"
     clips = []
     for voice in _VOICES:
