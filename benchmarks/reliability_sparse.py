@@ -14,7 +14,6 @@ from collections import Counter, defaultdict
 from functools import cache
 
 import numpy as np
-from scipy import signal
 
 from skbss import LocalGaussianBSS, ShortestPathBSS
 from skbss.metrics import si_sdr

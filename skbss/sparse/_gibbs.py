@@ -40,8 +40,8 @@ class GibbsBSS(SparseBSS):
     n_draws : int, default=32
         The sweeps that `transform` averages for each coefficient. Its time is nearly in proportion.
     max_iter : int, default=1000
-        The most sweeps of the chain. It makes at least 200 if allowed, but never more than `X` has
-        rows. The first half is burn-in.
+        The most sweeps of the chain. It makes at least 200 if allowed, but beyond 40 no more than
+        `X` has rows. The first half is burn-in.
     tol : float, default=0.2
         The chain stops when every entry of `r_hat_` is below ``1 + tol``.
     random_state : int, Generator or RandomState, default=None
@@ -162,7 +162,7 @@ class GibbsBSS(SparseBSS):
         # Sources that are sparse in time alone would look like noise in the spectrogram.
         in_time = isinstance(self.transformation, str) and self.transformation == "identity"
         noise = 0.0 if in_time else noise_floor(excerpt, n_sources) ** 0.5
-        n_sweeps = min(self.max_iter, len(pieces.samples))
+        n_sweeps = min(self.max_iter, max(len(pieces.samples), gibbs.FEWEST))
         chain = gibbs.sample(heard / self._level, directions, noise, n_sweeps, self.tol, rng)
         model, self._seed = chain.mean(), int(rng.integers(2**32))
         errors = chain.sources - posterior_mean(chain.typical, model, self.n_draws, self._seed)
@@ -171,7 +171,7 @@ class GibbsBSS(SparseBSS):
         self._noise, self._degrees, self._scales = model[1:]
         advice = "Raise max_iter. If some entries of r_hat_ stay high, lower n_components."
         if n_sweeps < self.max_iter:
-            advice = "The chain makes at most one sweep for each row. Give a longer recording."
+            advice = "So few rows get a short chain. Give a longer recording."
         self._store_convergence(len(chain.trace.noise), chain.converged, advice)
         return model.directions
 

@@ -100,7 +100,7 @@ def test_matches_the_l1_baseline_on_speech():
 @pytest.mark.filterwarnings("ignore::skbss.exceptions.IdentifiabilityWarning")
 def test_a_few_rows_get_a_short_chain():
     with pytest.warns(ConvergenceWarning, match="longer recording"):
-        assert GibbsBSS().fit(np.random.default_rng(0).random((20, 3))).n_iter_ == 20
+        assert GibbsBSS().fit(np.random.default_rng(0).random((20, 3))).n_iter_ == 40
 
 
 def test_too_many_sources_are_refused():

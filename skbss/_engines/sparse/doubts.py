@@ -9,6 +9,7 @@ from .pieces import Pieces
 from .votes import Votes
 
 _MAX_QUADRATURE = 0.15  # chance gives about 0.09
+_FEWEST_VOTES = 20  # for an average to mean something
 _SURE, _POSSIBLE = 1.4, 0.75  # evidence between these is a close call
 _NEGLIGIBLE = 0.01  # of the variance
 _MAX_CLIPPED = 0.005  # of the rows
@@ -16,12 +17,10 @@ _MAX_CLIPPED = 0.005  # of the rows
 
 def misfit(votes: Votes, elected: np.ndarray) -> str | None:
     """Say so if the votes are not those of sources that reach all channels at once."""
-    agreeing = votes.where((votes.offsets(elected) < 1).any(axis=0) & ~votes.at_cut)
-    if not len(agreeing.spreads):
-        return None
-    durations = np.diff(agreeing.times)[:, 0]
-    agreeing = agreeing.where(durations >= np.median(durations))  # in short frames, low notes beat
-    if np.average(agreeing.quadrature, weights=agreeing.worth) < _MAX_QUADRATURE:
+    uncut = votes.where(~votes.at_cut)
+    agreeing = uncut.where((uncut.offsets(elected) < 1).any(axis=0))
+    # Large delays leave no direction to agree with, and show in the votes as a whole.
+    if _quadrature(agreeing) < _MAX_QUADRATURE and _quadrature(uncut) < 2 * _MAX_QUADRATURE:
         return None
     return (
         "takes each source to reach all channels at once, but the channels differ in phase, as "
@@ -29,6 +28,15 @@ def misfit(votes: Votes, elected: np.ndarray) -> str | None:
         "AuxIVA and FastMNMF can separate such mixtures, the latter even more sources than "
         "channels."
     )
+
+
+def _quadrature(votes: Votes) -> float:
+    """Average over the longer tiles, because in short ones low notes beat."""
+    if len(votes.spreads) < _FEWEST_VOTES:
+        return 0.0
+    durations = np.diff(votes.times)[:, 0]
+    longer = votes.where(durations >= np.median(durations))
+    return float(np.average(longer.quadrature, weights=longer.worth))
 
 
 def miscount(n_found: int, n_shown: int, is_given: bool, finder: str) -> str | None:

@@ -16,7 +16,7 @@ from .wiener import Covariances
 _DEGREES = np.geomspace(0.05, 10, 600)
 _TYPICAL, _LOUD = 2**13, 2**10  # coefficients in the chain
 _SETTLED = 200  # sweeps that the laws take to forget their start
-_FEWEST = 40  # sweeps that R-hat needs
+FEWEST = 40  # sweeps that R-hat needs
 
 
 class Chain(NamedTuple):
@@ -64,7 +64,7 @@ def sample(
         history = np.concatenate([history, [model.directions]])
         r_hat = _split_r_hat(after_burn_in(history))
         report_step(change := abs(float(r_hat.max()) - 1))
-        converged = change < tol and len(models) >= max(min(max_iter, _SETTLED), _FEWEST)
+        converged = change < tol and len(models) >= max(min(max_iter, _SETTLED), FEWEST)
     trace = Model._make(map(np.array, zip(*models, strict=True)))
     return Chain(trace, mixture[:, :_TYPICAL], sources[:, :_TYPICAL], r_hat, converged)
 
