@@ -53,7 +53,7 @@ _NARROW = 1.5  # a negentropy
 _FAR_MOVE = 0.1
 _MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
 _COLLAPSE = -1.0  # the log determinant of unit rows
-_RHYTHMIC, _QUICK, _ALTERNATING = 0.3, 0.5, -0.25  # correlations of neighbouring samples
+_RHYTHMIC, _QUICK, _ALTERNATING = 0.3, 0.5, -0.15  # correlations of neighbouring samples
 _ALIKE = (
     "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
     "can separate sources that differ only at long lags. If they are only noise, ignore them "
