@@ -38,12 +38,18 @@ def without_outliers(raw: Samples) -> tuple[Samples, np.ndarray]:
             break
         kept = np.delete(kept, positions)
         rest = raw.only(kept)
+        if not len(rest.where(_differs, rest.to_numpy(0, 1))):  # the spikes are all there is
+            return raw, np.empty(0, dtype=int)
     if rest is raw:
         return raw, np.empty(0, dtype=int)
     suspects = np.delete(np.arange(len(raw)), kept)
     glitches = suspects[~_are_signal(raw, rest, suspects)]
     rest = raw.only(np.delete(np.arange(len(raw)), glitches)) if len(glitches) else raw
     return rest, glitches if raw.rows is None else raw.rows[glitches]
+
+
+def _differs(block: Array, column: Array) -> Array:
+    return namespace(block).any(block != column, axis=0)
 
 
 def _are_signal(raw: Samples, rest: Samples, suspects: np.ndarray) -> np.ndarray:

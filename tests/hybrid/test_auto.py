@@ -161,6 +161,14 @@ def test_a_few_spikes_with_a_direction_to_themselves_are_a_source():
     assert worst_sdr(S, ica.transform(mix(S))) > 30
 
 
+def test_spikes_that_are_all_there_is_stay():
+    S = np.zeros((5000, 2))
+    S[[100, 900, 2000], 0], S[[500, 3000, 4000], 1] = (3, -8, 5), (7, 2, -4)
+    ica = AutoICA().fit(mix(S))
+    assert not len(ica.glitches_)
+    assert worst_sdr(S, ica.transform(mix(S))) > 30
+
+
 def test_the_tail_of_a_source_is_no_glitch():
     S = standardise(np.random.default_rng(0).standard_cauchy((20_000, 3)))
     X, _ = make_mixture(S, snr_db=40, condition_number=3, random_state=0)
