@@ -75,7 +75,7 @@ def _in_a_tail(white: Samples, far: np.ndarray) -> np.ndarray:
     Its lesser spikes lie on the same line through the origin, to within the other sources.
     """
     n = white.n_channels
-    lengths = np.linalg.norm(far, axis=0) + 1e-300
+    lengths = np.linalg.norm(far, axis=0) + 1e-100
     energy = _energies(white)
     longest = np.sort(np.argsort(-energy)[:_LESSER_SPIKES])
     lesser = white.take(longest).to_numpy()
@@ -84,7 +84,7 @@ def _in_a_tail(white: Samples, far: np.ndarray) -> np.ndarray:
     on_line = (along**2 > _SPIKE**2) & (across < np.minimum(3 * n, along**2 / 2))
     along *= on_line
     # Together they give the line more exactly than each does.
-    weight = (along**2).sum(axis=1) + 1e-300
+    weight = (along**2).sum(axis=1) + 1e-100
     offset = ((along @ lesser.T / weight[:, None] - (far / lengths).T) ** 2).sum(axis=1)
     is_tail = (on_line.sum(axis=1) >= 2) & (offset < (2 * n + 2) * (1 / weight + 1 / lengths**2))
     return is_tail & (lengths < _WIDEST_TAIL_GAP * np.abs(along).max(axis=1))
@@ -123,7 +123,7 @@ def _in_spreads(raw: Samples, probe: np.ndarray, positions: np.ndarray) -> np.nd
 def _shapes(raw: Samples, probe: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Return the pattern of each of these rows over the channels, as a unit column."""
     spikes = _in_spreads(raw, probe, positions)
-    return spikes / (np.linalg.norm(spikes, axis=0) + 1e-300)
+    return spikes / (np.linalg.norm(spikes, axis=0) + 1e-100)
 
 
 def _is_a_source(shapes: np.ndarray, positions: np.ndarray, fewest: int) -> bool:

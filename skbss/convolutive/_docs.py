@@ -1,7 +1,5 @@
 """Docstring entries that the convolutive estimators share."""
 
-import re
-from textwrap import indent
 from typing import TypeVar
 
 from .._core import docs
@@ -97,9 +95,4 @@ _Class = TypeVar("_Class", bound=type)
 
 def fill_docstring(cls: _Class) -> _Class:
     """Fill in this family's entries, and then those that all estimators share."""
-    cls.__doc__ = re.sub(
-        r"(?m)^( *)%\((" + "|".join(_ENTRIES) + r")\)s$",
-        lambda match: indent(_ENTRIES[match[2]], match[1]),
-        cls.__doc__ or "",
-    )
-    return docs.fill_docstring(cls)
+    return docs.fill_docstring(cls, **_ENTRIES)

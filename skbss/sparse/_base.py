@@ -14,7 +14,7 @@ from .._core.samples import Samples, subtract
 from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import refuse_non_finite, warn
-from .._core.whitening import Whitening, fit_whitening, sorted_probe
+from .._core.whitening import Whitening, sorted_probe
 from .._engines.sparse.coordinates import MAX_SPREAD, unit, working_coordinates
 from .._engines.sparse.directions import find_directions
 from .._engines.sparse.doubts import clipping
@@ -25,7 +25,7 @@ from .._engines.sparse.points import basis_points, pursuit_points
 from .._engines.sparse.score import count_cells, log_likelihood
 from ..exceptions import IdentifiabilityWarning
 from ..transforms import Expansion, expand
-from ._checks import RULES, atoms_of, check_rank, given_directions
+from ._checks import RULES, atoms_of, checked_whitening, given_directions
 
 _ORTHONORMAL = ("identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis")
 
@@ -152,8 +152,7 @@ class SparseBSS(Separator):
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
-        whitening = fit_whitening(raw, probe)
-        check_rank(type(self).__name__, whitening)
+        whitening = checked_whitening(type(self).__name__, raw, probe)
         if np.abs(whitening.matrix).max() * MAX_SPREAD > float(np.finfo(dtype).max):
             raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
         warn_of_glitches(raw, probe)

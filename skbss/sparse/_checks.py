@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._core.parameters import COUNT, NONE, Rule, either, one_of
-from .._core.whitening import Whitening
+from .._core.samples import Samples
+from .._core.whitening import Whitening, fit_whitening, rank_surely_above
 from .._engines.sparse.coordinates import unit
 from ..transforms import DECOMPOSITION_NAMES, TRANSFORM_NAMES
 
@@ -48,12 +49,13 @@ RULES: Mapping[str, Rule] = {
 }
 
 
-def check_rank(name: str, whitening: Whitening) -> None:
-    """Refuse too few or too many independent channels."""
-    if len(whitening.matrix) > _MAX_RANK:
+def checked_whitening(name: str, raw: Samples, probe: np.ndarray) -> Whitening:
+    """Whiten, and refuse too few or too many independent channels."""
+    whitening = None if rank_surely_above(_MAX_RANK, raw, probe) else fit_whitening(raw, probe)
+    if whitening is None or len(whitening.matrix) > _MAX_RANK:
         raise ValueError(
-            f"{name} is limited to {_MAX_RANK} independent channels, and X has "
-            f"{len(whitening.matrix)}. With so many, use Picard or SOBI."
+            f"{name} is limited to {_MAX_RANK} independent channels, and X has more. With so "
+            "many, use Picard or SOBI."
         )
     if len(whitening.matrix) < 2:
         cause = (
@@ -65,6 +67,7 @@ def check_rank(name: str, whitening: Whitening) -> None:
             f"{name} tells sources apart by their directions, which takes two "
             f"channels that differ, but {cause}."
         )
+    return whitening
 
 
 def given_directions(mixing: np.ndarray, count: int | None, whitening: Whitening) -> np.ndarray:

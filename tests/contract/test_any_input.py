@@ -299,6 +299,11 @@ def test_any_input_gives_a_finite_result_or_a_clear_error(cls, data):
 
 NOISE = ("laplace",) * 3
 ONCE_FAILED = {
+    "far rows of no length": (
+        skbss.AutoICA,
+        {},
+        Data(2359, 2, ("ramp",) * 3, "odd units", "bool", seed=900),
+    ),
     "warm start in other units": (
         skbss.BARBI,
         {},

@@ -90,7 +90,8 @@ def elect(votes: Votes, at_least: int, at_most: int) -> tuple[np.ndarray, np.nda
 
 def _round(votes: Votes, n_cast: int, at_least: int, at_most: int) -> tuple[np.ndarray, np.ndarray]:
     """Take the densest cluster, and then the densest among the votes that it leaves."""
-    remaining, found, support = votes, np.empty((votes.units.shape[1], 0)), []
+    remaining, found = votes, np.empty((votes.units.shape[1], 0))
+    support: list[float] = []
     while len(remaining.spreads) and len(support) < at_most:
         direction = _densest(remaining)
         # What a large cluster leaves at its rim has no votes against it any more.

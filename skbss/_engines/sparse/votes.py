@@ -39,7 +39,7 @@ class Votes(NamedTuple):
         """Select some of the votes."""
         return Votes(*(field.take(index, axis=0) for field in self))
 
-    def where(self, chosen: np.ndarray) -> "Votes":
+    def where(self, chosen: np.ndarray | np.bool) -> "Votes":
         """Select votes by a mask."""
         return self.take(np.flatnonzero(chosen))
 
