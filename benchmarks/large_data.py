@@ -81,7 +81,7 @@ class Clock:
     def teardown(self, estimator, context): ...
 
 
-def dask_rows(n_channels=256, n_chunks=96):
+def dask_rows(n_channels=64, n_chunks=48):
     chunk_rows, first_time = CHUNK_VALUES // n_channels, None
     for n_workers in (1, 2):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}

@@ -11,6 +11,8 @@ from .extras import import_extra
 from .samples import Samples
 
 _PARTITION_VALUES = 2**20  # in a smaller one, scheduling takes longer than the sums
+# Dask's workers return all freed memory at once. Arrays this large come back as huge pages.
+_BLOCK_VALUES = 2**21
 _FAN_IN = 16  # of the tree that adds up the partitions' sums
 
 Selection = slice | np.ndarray
@@ -162,7 +164,9 @@ def _run(job: _Job, run_starts: np.ndarray, first_row: int, lead: int, *parts: A
     local = Samples(values, run_starts=run_starts)._with(**job.state)
     with np.errstate(over="ignore", invalid="ignore"):  # the caller checks what it gets
         return job.method(
-            local._with(first_row=first_row, _lead=lead), *job.arguments, **job.options
+            local._with(first_row=first_row, _lead=lead, _block_values=_BLOCK_VALUES),
+            *job.arguments,
+            **job.options,
         )
 
 

@@ -17,6 +17,11 @@ _ACCELERATOR_BLOCK_VALUES = 2**26
 _MIN_BLOCK_ROWS = 512
 _COMPLEX = {"float32": "complex64", "float64": "complex128"}
 
+# glibc keeps freed memory up to twice the largest block that it has seen freed (mallopt(3)).
+# Without this one, which is never touched and so costs nothing, kernels spend half their time on
+# page faults.
+np.empty(2**24, dtype=np.uint8)
+
 
 class Samples:
     """The kept rows of a recording, read as blocks of shape (n_channels, n_rows).
@@ -28,6 +33,7 @@ class Samples:
     """
 
     first_row = 0  # the number of the first column of `values` in the user's array
+    _block_values = BLOCK_VALUES
     _lead = 0  # leading rows that only serve as the past of the others
 
     def __init__(
@@ -245,7 +251,7 @@ class Samples:
 
     def _spans(self, row_size: int) -> list[slice]:
         row_size = max(row_size, self.n_channels, self.values.shape[0])
-        block_values = BLOCK_VALUES
+        block_values = self._block_values
         if self._xp is not np:
             is_large = is_on_accelerator(self.values)
             block_values = _ACCELERATOR_BLOCK_VALUES if is_large else _FOREIGN_BLOCK_VALUES

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import xlogy
 
-from .allocator import keep_freed_memory
 from .backends import Array, namespace
 from .samples import Samples
 
@@ -30,7 +29,6 @@ def log_likelihood(
     centred: Samples, unmixing: np.ndarray, mixing: np.ndarray, n_discarded: int
 ) -> float:
     """Return the score in nats a sample. The discarded dimensions are white Gaussian noise."""
-    keep_freed_memory()
     sources = centred.project(unmixing)
     n_parts = 2 if sources.is_complex else 1
     if sources.is_complex:

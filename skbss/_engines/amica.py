@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from .._core.allocator import keep_freed_memory
 from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
@@ -38,7 +37,6 @@ def separate(
     earlier_densities: list[np.ndarray],
 ) -> Solution:
     """Start from FastICA's solution, or an earlier fit's. `per_row` holds the densities."""
-    keep_freed_memory()
     if white.start is not None and earlier_densities[0].shape[1] == n_terms:
         W, start = unit_rows(white.start), parameters_of(*earlier_densities)
     else:

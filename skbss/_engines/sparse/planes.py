@@ -5,7 +5,6 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from ..._core.allocator import keep_freed_memory
 from ...transforms import STFT
 
 
@@ -13,7 +12,6 @@ class Planes:
     """The half-overlapping sine-window STFT, scaled so that white noise keeps its variance."""
 
     def __init__(self, frame_length: int) -> None:
-        keep_freed_memory()
         self.stft = STFT(frame_length, frame_length // 2, "sine")
         self._gain = float(np.linalg.norm(self.stft.taper))
 
