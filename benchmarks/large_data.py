@@ -25,6 +25,7 @@ from skbss.metrics import study_index
 from .side_by_side import write_table
 
 CHUNK_VALUES = 2**23
+N_FITS = 3
 
 
 def mixing_matrix(n_channels):
@@ -93,9 +94,12 @@ def dask_rows(n_channels=64, n_chunks=48):
             ).persist()
             wait(X)
             client.run(lambda: import_module("skbss").__version__)
-            clock, start = Clock(), time.perf_counter()
-            ica = skbss.FastICA().set_callbacks(clock).fit(X)
-            seconds = time.perf_counter() - start
+            runs = []
+            for _ in range(N_FITS):
+                clock, start = Clock(), time.perf_counter()
+                ica = skbss.FastICA().set_callbacks(clock).fit(X)
+                runs.append((time.perf_counter() - start, clock.times[-1] - clock.times[-2]))
+            seconds, one_iteration = np.median(runs, axis=0)
             sent = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
         first_time = first_time or seconds
         yield {
@@ -103,8 +107,8 @@ def dask_rows(n_channels=64, n_chunks=48):
             "Fit, s": f"{seconds:.1f}",
             "Speed-up": f"{first_time / seconds:.2f}×",
             "Iterations": ica.n_iter_,
-            "One iteration, s": f"{clock.times[-1] - clock.times[-2]:.2f}",
-            "Sent by workers, MB": f"{sum(sent.values()) / 1e6:.0f}",
+            "One iteration, s": f"{one_iteration:.2f}",
+            "Sent by workers, MB": f"{sum(sent.values()) / N_FITS / 1e6:.1f}",
             "Index, dB": f"{study_index(ica.components_, mixing_matrix(n_channels)):.2f}",
         }
 

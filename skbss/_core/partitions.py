@@ -12,7 +12,7 @@ from .samples import Samples
 
 _PARTITION_VALUES = 2**20  # in a smaller one, scheduling takes longer than the sums
 # Dask's workers return all freed memory at once. Arrays this large come back as huge pages.
-_BLOCK_VALUES = 2**21
+_BLOCK_VALUES = 2**22
 _FAN_IN = 16  # of the tree that adds up the partitions' sums
 
 Selection = slice | np.ndarray
@@ -112,9 +112,12 @@ class Partitions(Samples):
         return [slice(*pair) for pair in pairwise(edges.tolist())]
 
     def _job(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Return one node of the graph for all that the partitions have in common."""
+        """Return what the partitions have in common, for each task to carry.
+
+        As a node of the graph, it would draw tasks to its worker and away from their chunks.
+        """
         state = {k: v for k, v in vars(self).items() if k not in _NOT_SHIPPED}
-        return _delayed(_Job(state, method, arguments, options), traverse=False)
+        return _Job(state, method, arguments, options)
 
     def _tasks(self, job: Any, overlap: int = 0) -> list[Any]:
         spans, kept_edges = self._partitions(), self._kept_edges()
@@ -186,5 +189,5 @@ def _dask() -> Any:
     return import_extra("dask", "dask")
 
 
-def _delayed(value: Any, **options: Any) -> Any:
-    return _dask().delayed(value, pure=False, **options)
+def _delayed(function: Callable[..., Any]) -> Any:
+    return _dask().delayed(function, pure=False)
