@@ -97,9 +97,9 @@ def measure(model, mixture, filters, n_seeds):
         images = draw_images(filters, seed)
         X = images.sum(axis=1)
         with warnings.catch_warnings(record=True, action="always") as caught:
-            start = time.perf_counter()
+            start = time.process_time()
             model.fit(X)
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
         n_warned += bool(caught)
         figures.append([*worst_sir_and_sdr(model, images), 1e3 * seconds])
     median, lowest = np.median(figures, axis=0), np.min(figures, axis=0)
