@@ -152,6 +152,7 @@ def test_on_a_cluster_that_loses_a_worker():
     X = mix(rich_sources(3, 30_000))
     chunked = da.from_array(X, chunks=(5000, 3))
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # not the usual port
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
