@@ -15,7 +15,7 @@ from .samples import Samples, subtract
 from .score import log_likelihood
 from .separator import Separator, precision_of
 from .threads import block_threads
-from .validation import refuse_non_finite, samples_class
+from .validation import refuse_non_finite
 from .whitening import White, Whitening, fit_whitening, rank_surely_above, sorted_probe
 
 _LEAST_WARM_SPAN = 0.02  # a start with a smaller singular value is worse than none
@@ -164,11 +164,6 @@ class InstantaneousBSS(Separator):
             self._warn_of_mixtures(order, *solution.ambiguity)
         if hasattr(self, "max_iter"):
             self._store_convergence(solution.n_iter, solution.converged)
-
-    def _view(self, X: Array) -> Samples:
-        """Work in float32 only if both `X` and the fitted matrices are."""
-        precision = "float64" if precision_of(X) == "float64" else precision_of(self.mean_)
-        return samples_class(X)(X.T, precision)
 
     def _centred(self, raw: Samples) -> Samples:
         return raw.map(subtract, to_numpy(self.mean_)[:, None])

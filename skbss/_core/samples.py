@@ -78,6 +78,12 @@ class Samples:
         return np.diff([0] if self._run_starts is None else self._run_starts, append=len(self))
 
     @property
+    def run_labels(self) -> np.ndarray:
+        """The number of each kept row's run."""
+        lengths = self.run_lengths
+        return np.repeat(np.arange(len(lengths)), lengths)
+
+    @property
     def is_streamed(self) -> bool:
         """Whether the values may be more than the memory holds."""
         return is_mapped(self.values)

@@ -29,6 +29,7 @@ from .validation import (
     kept_samples,
     refuse_chunks,
     refuse_non_finite,
+    samples_class,
     warn,
 )
 
@@ -40,6 +41,7 @@ class Separator(
 
     n_components_: int
     components_: np.ndarray
+    mean_: np.ndarray
     _rules: ClassVar[Mapping[str, Rule]] = {}
     _family_rules: ClassVar[Mapping[str, Rule]] = {}
     _max_components: ClassVar[int | None] = None
@@ -249,6 +251,11 @@ class Separator(
                 f"Inputs to {type(self).__name__}.{method}() must use the same namespace and "
                 "device as those given to fit. Move X, or fit on an array like it."
             )
+
+    def _view(self, X: Array) -> Samples:
+        """Work in float32 only if both `X` and the fitted matrices are."""
+        precision = "float64" if precision_of(X) == "float64" else precision_of(self.mean_)
+        return samples_class(X)(X.T, precision)
 
     def _within_rank(self, count: int, rank: int) -> int:
         if count > rank:

@@ -1,5 +1,6 @@
 """Checks of the arrays that users pass, with messages that name the cause."""
 
+import os
 import sys
 import traceback
 import warnings
@@ -20,7 +21,7 @@ from .backends import is_chunked, is_complex, is_foreign, is_on_accelerator, to_
 from .partitions import Partitions, whole_rows
 from .samples import Array, Samples, namespace
 
-_PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # with the separator at its end
+_PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 Held = list[tuple[str, type[Warning]]]
 _held: ContextVar[Held | None] = ContextVar("held", default=None)
 

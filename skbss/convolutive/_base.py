@@ -7,7 +7,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Ambiguity
 from .._core.glitches import warn_of_glitches
@@ -15,7 +14,7 @@ from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples, subtract
 from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
-from .._core.validation import check_recording, refuse_non_finite, warn
+from .._core.validation import refuse_non_finite, warn
 from .._core.whitening import Whitening, fit_whitening, rank_surely_above, sorted_probe
 from .._engines.convolutive.filtering import (
     filter_runs,
@@ -117,8 +116,7 @@ class ConvolutiveBSS(Separator):
             ``images[..., reference_mic_]`` is ``transform(X)``. If a blind method finds as many
             sources as the rank, they add up to ``X - mean_``.
         """
-        check_is_fitted(self)
-        X = check_recording(self, X, reset=False)
+        X = self._checked(X, "images")
         channels = np.arange(X.shape[1])
 
         def separate(spectra: np.ndarray) -> np.ndarray:
@@ -290,7 +288,7 @@ class ConvolutiveBSS(Separator):
         sizes = np.sqrt(np.vecdot(signals.T, signals.T) / len(raw))
         sizes[sizes == 0] = 1
         signals /= sizes
-        runs = np.repeat(np.arange(len(raw.run_lengths)), raw.run_lengths)
+        runs = raw.run_labels
         score = log_likelihood(Samples.of(signals, labels=runs), n_used, silent_stretches(raw))
         return score - float(np.log(sizes[:n_used]).sum())
 
@@ -306,8 +304,7 @@ class ConvolutiveBSS(Separator):
         shape: tuple[int, ...],
     ) -> np.ndarray:
         """Change the spectra of ``X - mean``, in float32 only if both `X` and the filters are."""
-        precision = "float64" if precision_of(X) == "float64" else precision_of(self.mean_)
-        raw = Samples(X.T, precision)
+        raw = self._view(X)
         centred, out = raw.map(subtract, mean[:, None]), np.empty((len(X), *shape), precision_of(X))
         with block_threads(X.size):
             if raw.sum(_count_non_finite)[0]:

@@ -111,7 +111,7 @@ def _without_silence(samples: Samples) -> Samples:
         keep[start:stop] = False
     if np.count_nonzero(keep) < 2 * samples.n_channels:
         keep[:] = True
-    runs = np.repeat(np.arange(len(samples.run_lengths)), samples.run_lengths)
+    runs = samples.run_labels
     audible = Samples.of(samples.to_numpy().T, keep, runs).stored("float64")
     audible.values -= audible.values.mean(axis=1, keepdims=True)
     return audible

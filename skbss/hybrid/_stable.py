@@ -205,10 +205,10 @@ class _Recording(NamedTuple):
 
     @classmethod
     def of(cls, raw: Samples) -> "_Recording":
-        X, lengths = raw.values.T, raw.run_lengths
+        X = raw.values.T
         keep, labels = np.zeros(len(X), dtype=bool), np.zeros(len(X), dtype=np.int32)
         keep[slice(None) if raw.rows is None else raw.rows] = True
-        labels[keep] = np.repeat(np.arange(len(lengths)), lengths)
+        labels[keep] = raw.run_labels
         return cls(X, keep, labels)
 
 
