@@ -96,6 +96,11 @@ class InstantaneousBSS(Separator):
         """Return the mean as a column, the unmixing and the mixing, on the host."""
         return to_numpy(self.mean_)[:, None], to_numpy(self.components_), to_numpy(self.mixing_)
 
+    def _rescale_channels(self, scales: np.ndarray) -> None:
+        """Make the fit hold for channels that are `scales` times as large. Overwrite no array."""
+        self.mean_, self.components_ = self.mean_ * scales, self.components_ / scales
+        self.mixing_ = self.mixing_ * scales[:, None]
+
     def _earlier_components(self) -> np.ndarray | None:
         """Return the components whose places and signs this fit is to keep."""
         return to_numpy(self.components_) if self._starts_warm() else None

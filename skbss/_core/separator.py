@@ -41,6 +41,7 @@ class Separator(
 
     n_components_: int
     components_: np.ndarray
+    mixing_: np.ndarray
     mean_: np.ndarray
     _rules: ClassVar[Mapping[str, Rule]] = {}
     _family_rules: ClassVar[Mapping[str, Rule]] = {}
@@ -105,8 +106,7 @@ class Separator(
         self._check_parameters()
         with self._unchanged_on_failure():
             reset = not self._starts_warm()
-            for name in ("_stream", "_last_label"):  # of `partial_fit`
-                self.__dict__.pop(name, None)
+            self._forget_stream()
             X = check_recording(self, X, reset=reset, min_samples=2)
             if is_chunked(X) and not self._sums_only:
                 refuse_chunks(self)
@@ -222,6 +222,9 @@ class Separator(
 
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, vars(self), {**self._family_rules, **self._rules})
+
+    def _forget_stream(self) -> None:
+        """Drop whatever `partial_fit` has gathered."""
 
     def _starts_warm(self) -> bool:
         return bool(getattr(self, "warm_start", False)) and self.__sklearn_is_fitted__()

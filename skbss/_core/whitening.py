@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def sorted_probe(raw: Samples) -> np.ndarray:
     probe = np.sort(np.ascontiguousarray(raw.as_real().spread(_PROBE_ROWS).to_numpy()), axis=1)
     size = np.maximum(-probe[:, 0], probe[:, -1])
     if not size.max() < _SIZE_LIMIT:
-        _refuse_large_values(raw)
+        _raise_for_size(raw)
     if ((size > 0) & (size < 1 / _SIZE_LIMIT)).any():
         raise ValueError(f"X has a channel whose values are below {1 / _SIZE_LIMIT:g}. Rescale it.")
     return probe[: raw.n_channels] + 1j * probe[raw.n_channels :] if raw.is_complex else probe
@@ -87,7 +88,7 @@ def fit_whitening(raw: Samples, probe: np.ndarray) -> Whitening:
             mean, covariance = mean_and_covariance(shifted)
             variance = covariance.diagonal().real
     if not variance.max() < _SIZE_LIMIT**2:
-        _refuse_large_values(raw)
+        _raise_for_size(raw)
     live = np.flatnonzero(variance > 0)
     if not len(live):
         raise ValueError("X is constant (or all zeros) in every channel: nothing to separate.")
@@ -178,7 +179,7 @@ def _widen(matrix: np.ndarray, live: np.ndarray, n_channels: int) -> np.ndarray:
 def refuse_large_values(raw: Samples) -> None:
     """Raise if a value is not finite, or so large that its square is not."""
     if len(raw.where(_too_large)):
-        _refuse_large_values(raw)
+        _raise_for_size(raw)
 
 
 def _too_large(block: Array) -> Array:
@@ -186,6 +187,6 @@ def _too_large(block: Array) -> Array:
     return ~xp.all(xp.abs(block) < _SIZE_LIMIT, axis=0)
 
 
-def _refuse_large_values(raw: Samples) -> None:
+def _raise_for_size(raw: Samples) -> NoReturn:
     refuse_non_finite(raw)
     raise ValueError(f"X has values beyond {_SIZE_LIMIT:g}, whose squares overflow. Rescale it.")

@@ -76,6 +76,10 @@ class StreamingBSS(InstantaneousBSS):
                 self._run_fit(partial(self._add, chunk, bool(joins), output_dtype(X)), X)
         return self
 
+    def _forget_stream(self) -> None:
+        for name in ("_stream", "_last_label"):
+            vars(self).pop(name, None)
+
     def _add(self, chunk: Samples, joins: bool, dtype: str) -> None:
         refuse_large_values(chunk)
         lags, needed_lag = self._stream_lags()

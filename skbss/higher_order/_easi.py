@@ -219,6 +219,16 @@ class EASI(InstantaneousBSS):
         self._open_stream(len(whitening.mean), n_samples)
         return order
 
+    def _rescale_channels(self, scales: np.ndarray) -> None:
+        super()._rescale_channels(scales)
+        for name, factor in (
+            ("_mean", scales),
+            ("_unmixing", 1 / scales),
+            ("_mixing", scales[:, None]),
+        ):
+            if hasattr(self, name):  # not while a stream waits for enough rows
+                setattr(self, name, getattr(self, name) * factor)
+
     def _open_stream(self, n_channels: int, n_samples_seen: int) -> None:
         self._waiting = self._last_row = np.empty((0, n_channels))
         self.n_samples_seen_ = n_samples_seen

@@ -244,3 +244,7 @@ class FastICA(InstantaneousBSS):
             self.components_ /= norm
             self.mixing_ *= norm
         return order
+
+    def _rescale_channels(self, scales: np.ndarray) -> None:
+        super()._rescale_channels(scales)
+        self.whitening_ = self.whitening_ / scales

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -174,6 +175,11 @@ class StableICA(InstantaneousBSS):
                 "resamples, which lowers stability_. Give it more samples, or raise block_length.",
                 DataWarning,
             )
+
+    def _rescale_channels(self, scales: np.ndarray) -> None:
+        super()._rescale_channels(scales)
+        self.estimator_ = copy(self.estimator_)
+        self.estimator_._rescale_channels(scales)
 
     def _block_edges(self, raw: Samples) -> np.ndarray:
         n_samples = len(raw)

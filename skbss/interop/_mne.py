@@ -1,6 +1,5 @@
 """Fitted estimators as ``mne.preprocessing.ICA``."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -141,9 +140,9 @@ def fit_mne(estimator: InstantaneousBSS, inst: Any, picks: Any = None) -> Any:
     data /= scales[:, None]
     with estimator._unchanged_on_failure():
         if estimator._starts_warm() and estimator.n_features_in_ == len(scales):
-            _rescale(estimator, 1 / scales)
+            estimator._rescale_channels(1 / scales)
         estimator.fit(data.T, sample_mask=keep, segments=segments)
-    _rescale(estimator, scales)
+    estimator._rescale_channels(scales)
 
     ica = to_mne(estimator, info)
     ica.current_fit = "raw" if isinstance(inst, mne.io.BaseRaw) else "epochs"
@@ -157,20 +156,6 @@ def _check_instantaneous(estimator: Any) -> None:
             "MNE's ICA needs an instantaneous estimator of skbss, such as AutoICA() or AMICA(). "
             f"Got {estimator!r}."
         )
-
-
-def _rescale(estimator: InstantaneousBSS, scales: np.ndarray) -> None:
-    """Make a fit hold for channels that are `scales` times as large. No array is overwritten."""
-    factors = {"mean_": scales, "components_": 1 / scales, "mixing_": scales[:, None]}
-    factors |= {"whitening_": 1 / scales}  # FastICA's
-    factors |= {"_mean": scales, "_unmixing": 1 / scales, "_mixing": scales[:, None]}  # EASI's
-    state: dict[str, Any] = estimator.__dict__
-    for name, factor in factors.items():
-        if isinstance(state.get(name), np.ndarray):
-            state[name] = state[name] * factor
-    if "estimator_" in state:
-        state["estimator_"] = copy(state["estimator_"])
-        _rescale(state["estimator_"], scales)
 
 
 def _good_channels(info: Any, picks: Any) -> np.ndarray:
