@@ -78,7 +78,7 @@ class StreamingBSS(InstantaneousBSS):
 
     def _forget_stream(self) -> None:
         for name in ("_stream", "_last_label"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _add(self, chunk: Samples, joins: bool, dtype: str) -> None:
         refuse_large_values(chunk)
