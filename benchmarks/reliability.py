@@ -1,6 +1,6 @@
 """Count how often the recommended estimators are wrong without a warning, or warn needlessly.
 
-    python -m benchmarks.reliability [--estimator NAME] [--problems N] [--first-seed N] [--csv FILE]
+    python -m benchmarks.reliability [NAME...] [--problems N] [--first-seed N] [--csv FILE]
 
 Each seed draws a problem that fits the estimator's model. A fit is wrong if some output holds its
 source less than 10 dB above the others, and 6 dB less clearly than the best linear filter does. A
@@ -79,6 +79,15 @@ DRAWN = {
     "heavy tails": lambda rng, n_samples: rng.standard_t(rng.choice([1, 2, 3, 5]), n_samples),
     "slow": slow,
 }
+KINDS = (*SYNTHETIC, *DRAWN, "speech", "music")
+NON_GAUSSIAN = tuple(kind for kind in KINDS if kind not in ("autoregressive", "slow"))
+MODELS = {
+    "AutoICA": KINDS,
+    "TimeFrequencyICA": ("speech", "music"),
+    "AMICA": NON_GAUSSIAN,
+    "StableICA": NON_GAUSSIAN,
+}
+FAULTS = ["Silently wrong", "Wrong, with a warning", "Needless warning"]
 read_voice = cache(problems.read_voice)
 
 
@@ -114,7 +123,7 @@ class Drawn(NamedTuple):
     snr_db: float | None
 
 
-def draw(seed, kinds=(*SYNTHETIC, *DRAWN, "speech", "music")):
+def draw(seed, kinds=KINDS):
     """Draw 2 to 12 sources of 2,000 to 50,000 samples, mostly few and short."""
     rng = np.random.default_rng(seed)
     n_sources, n_samples = int(2 * 6.5 ** rng.random() ** 1.3), int(2000 * 25 ** rng.random() ** 2)
@@ -162,30 +171,36 @@ def outcome(name, drawn):
 
 
 def survey(name, seeds):
-    options = {} if name == "AutoICA" else {"kinds": ("speech", "music")}
-    return pd.DataFrame([outcome(name, draw(seed, **options)) for seed in seeds], index=seeds)
+    return pd.DataFrame([outcome(name, draw(seed, MODELS[name])) for seed in seeds], index=seeds)
+
+
+def summary(outcomes):
+    at_fault = outcomes[outcomes[FAULTS].any(axis=1)]["Sources"].value_counts()
+    return {
+        "Problems": len(outcomes),
+        "Median of the worst SIR (dB)": round(outcomes["Worst SIR"].median()),
+        **outcomes[FAULTS].sum(),
+        "Their sources": ", ".join(f"{kind} {count}" for kind, count in at_fault.items()),
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--estimator", choices=["AutoICA", "TimeFrequencyICA"], default="AutoICA")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(MODELS)}; by default all")
     parser.add_argument("--problems", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--csv")
     arguments = parser.parse_args()
 
-    seeds = range(arguments.first_seed, arguments.first_seed + arguments.problems)
-    outcomes = survey(arguments.estimator, seeds)
-    faults = ["Silently wrong", "Wrong, with a warning", "Needless warning"]
-    print(outcomes[outcomes[faults].any(axis=1)].round(1).to_string(), end="\n\n")
-    groups = pd.concat([outcomes, outcomes.assign(Sources="all")]).groupby("Sources")
-    table = groups[faults].sum()
-    table.insert(0, "Median of the worst SIR (dB)", groups["Worst SIR"].median().round())
-    table.insert(0, "Problems", groups.size())
-    table = table.astype(int).loc[[*table.index.drop("all"), "all"]]
-    print(table.to_string())
+    seeds, rows = range(arguments.first_seed, arguments.first_seed + arguments.problems), []
+    for name in arguments.names or MODELS:
+        outcomes = survey(name, seeds)
+        print(name, outcomes[outcomes[FAULTS].any(axis=1)].round(1).to_string(), "", sep="\n")
+        rows.append({"Estimator": name, **summary(outcomes)})
+    table = pd.DataFrame(rows)
+    print(table.to_string(index=False))
     if arguments.csv:
-        table.to_csv(arguments.csv)
+        table.to_csv(arguments.csv, index=False)
 
 
 if __name__ == "__main__":
