@@ -105,7 +105,9 @@ def as_published(X, method):
     if method is None:
         points = above_noise(points)
     else:
-        codes = decompose(X, method=method, noise_level=noise_level(points)).coefficients
+        codes = decompose(
+            X, decomposition=method, noise_variance=noise_level(points) ** 2
+        ).coefficients
         points = codes[codes.all(axis=1)]
     peaks, support = histogram_peaks(points)
     return peaks[:, support >= 1]

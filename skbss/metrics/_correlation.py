@@ -23,11 +23,11 @@ class SourceMatch(NamedTuple):
     aligned: NDArray
 
 
-def _correlations(sources: NDArray, estimates: NDArray) -> NDArray:
+def _correlations(references: NDArray, estimates: NDArray) -> NDArray:
     """Return Pearson correlations: NaN for a constant source, 0 for a constant estimate."""
-    sources = unit_columns(sources, centre=True)
-    correlations = sources.T @ unit_columns(estimates, centre=True).conj()
-    correlations[~sources.any(axis=0)] = np.nan
+    references = unit_columns(references, centre=True)
+    correlations = references.T @ unit_columns(estimates, centre=True).conj()
+    correlations[~references.any(axis=0)] = np.nan
     return correlations
 
 
@@ -36,7 +36,7 @@ def _pairwise_si_sdr(references: NDArray, estimates: NDArray) -> NDArray:
     return decibels(explained, 1 - explained)
 
 
-def spearman_matrix(sources: ArrayLike, estimates: ArrayLike) -> NDArray[np.float64]:
+def spearman_matrix(references: ArrayLike, estimates: ArrayLike) -> NDArray[np.float64]:
     """Spearman rank correlation of every source with every estimate.
 
     A good separation has one entry near 1 or -1 in each row and column. Ranks are not changed
@@ -44,7 +44,7 @@ def spearman_matrix(sources: ArrayLike, estimates: ArrayLike) -> NDArray[np.floa
 
     Parameters
     ----------
-    sources : array-like of shape (n_samples, n_sources) or (n_samples,)
+    references : array-like of shape (n_samples, n_sources) or (n_samples,)
         The true sources, real.
     estimates : array-like of shape (n_samples, n_estimates) or (n_samples,)
         The separated signals, real.
@@ -64,18 +64,18 @@ def spearman_matrix(sources: ArrayLike, estimates: ArrayLike) -> NDArray[np.floa
     array([[ 0., -1.],
            [-1.,  0.]])
     """
-    signals = check_signals(sources=sources, estimates=estimates, allow_complex=False)
+    signals = check_signals(references=references, estimates=estimates, allow_complex=False)
     return np.clip(_correlations(*(rankdata(each, axis=0) for each in signals)), -1, 1)
 
 
-def match_sources(sources: ArrayLike, estimates: ArrayLike) -> SourceMatch:
+def match_sources(references: ArrayLike, estimates: ArrayLike) -> SourceMatch:
     """Undo the arbitrary order and signs of a blind separation.
 
     Sources and estimates are paired one to one, for the highest sum of absolute correlations.
 
     Parameters
     ----------
-    sources : array-like of shape (n_samples, n_sources) or (n_samples,)
+    references : array-like of shape (n_samples, n_sources) or (n_samples,)
         The true sources, real or complex.
     estimates : array-like of shape (n_samples, n_estimates) or (n_samples,)
         The separated signals. There may be fewer or more than there are sources.
@@ -99,8 +99,8 @@ def match_sources(sources: ArrayLike, estimates: ArrayLike) -> SourceMatch:
     >>> np.allclose(match.aligned, S)
     True
     """
-    sources, estimates = check_signals(sources=sources, estimates=estimates)
-    correlations = _correlations(sources, estimates)
+    references, estimates = check_signals(references=references, estimates=estimates)
+    correlations = _correlations(references, estimates)
     permutation = best_permutation(np.abs(correlations))
     matched = paired(correlations, permutation, missed=0)
     signs = np.sign(np.where(np.abs(matched) > 0, matched, 1))

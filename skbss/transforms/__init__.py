@@ -8,10 +8,10 @@ an `Expansion`, which has:
 - ``synthesize(coefficients)``, which turns (n_coefficients, n_signals) into (n_samples,
   n_signals), for any number of signals. It is linear, and gives `X` back from its coefficients.
 
-``expand(X, name, frame_length)`` applies any of ``TRANSFORM_NAMES``.
+``expand(X, transformation, frame_length)`` applies any of ``TRANSFORM_NAMES``.
 
-``decompose(X, dictionary, method)`` approximates a recording by few atoms of a dictionary, with any
-of ``DECOMPOSITION_NAMES``. It too returns an `Expansion`, which leaves a residual.
+``decompose(X, dictionary, decomposition)`` approximates a recording by few atoms of a dictionary,
+with any of ``DECOMPOSITION_NAMES``. It too returns an `Expansion`, which leaves a residual.
 `matching_pursuit`, `orthogonal_matching_pursuit` and `bess` do that for an array of frames,
 and `KSVD` learns a dictionary from one.
 

@@ -33,7 +33,8 @@ def _jointly(
     if (_rms(residual) > rms + rounding).any():
         warn(
             "Some frames stay above the allowed error: the dictionary lacks atoms for them. "
-            "Raise tol, or use a dictionary that spans the frames, such as 'cosine_packets'.",
+            "Use a dictionary that spans the frames, such as 'cosine_packets', or raise "
+            "relative_error.",
             DataWarning,
         )
     return codes
@@ -58,23 +59,27 @@ _METHODS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] 
     "bess": lambda frames, atoms, rms: bess(frames, atoms, max_error=_PEAK_OVER_RMS * rms),
 }
 DECOMPOSITION_NAMES = tuple(_METHODS)
-_RULES = {"method": one_of(*DECOMPOSITION_NAMES), "noise_level": TOLERANCE}
+_RULES = {
+    "decomposition": one_of(*DECOMPOSITION_NAMES),
+    "relative_error": TOLERANCE,
+    "noise_variance": TOLERANCE,
+}
 
 
 def decompose(
     X: ArrayLike,
     dictionary: Any = "cosine_packets",
-    method: str = "multichannel_omp",
+    decomposition: str = "multichannel_omp",
     *,
     frame_length: int | None = None,
-    tol: float = 0.1,
-    noise_level: float = 0.0,
+    relative_error: float = 0.1,
+    noise_variance: float = 0.0,
 ) -> Expansion:
     """Approximate a recording by few atoms of a dictionary.
 
     The recording is cut into half-overlapping frames with a sine window, as by `cut_frames`, and
-    each frame is decomposed down to the error that `tol` or `noise_level` allows, whichever is
-    larger. Unlike a transform, this leaves a residual: ``X - expansion.synthesize()``.
+    each frame is decomposed down to the error that `relative_error` or `noise_variance` allows,
+    whichever is larger. Unlike a transform, this leaves a residual: ``X - expansion.synthesize()``.
 
     Parameters
     ----------
@@ -82,17 +87,17 @@ def decompose(
         The recording.
     dictionary : "cosine_packets", KSVD or array-like, default="cosine_packets"
         A fitted `KSVD`, or atoms of unit norm as (n_atoms, frame_length).
-    method : str, default="multichannel_omp"
+    decomposition : str, default="multichannel_omp"
         "multichannel_mp" and "multichannel_omp" give all channels the same atoms, so that the
         mixing model holds for the coefficients. "mp", "omp" and "bess" take each channel alone:
         only rows with no zero then show a source's direction.
     frame_length : int, default=None
         The samples in a frame. None is the length of the given atoms, or 256 for cosine packets.
-    tol : float, default=0.1
+    relative_error : float, default=0.1
         The RMS error of a frame over its RMS in all channels. BESS bounds the error of each sample
         at three times that RMS error.
-    noise_level : float, default=0.0
-        The deviation of white noise in a channel. No frame is fitted more closely than this
+    noise_variance : float, default=0.0
+        The variance of white noise in a channel. No frame is fitted more closely than this
         noise, and frames that hold nothing else cost little time.
 
     Returns
@@ -113,19 +118,25 @@ def decompose(
     True
     """
     check_parameters(
-        "decompose", {"method": method, "tol": tol, "noise_level": noise_level}, _RULES
+        "decompose",
+        {
+            "decomposition": decomposition,
+            "relative_error": relative_error,
+            "noise_variance": noise_variance,
+        },
+        _RULES,
     )
     signals = as_columns(X).T
     atoms = _atoms_of(dictionary, frame_length)
     n_atoms, length = atoms.shape
     frames = np.moveaxis(tapered_frames(signals, length, length // 2), 0, -1)
-    noise_rms = noise_level * (1 - length // 2 / length) ** 0.5  # under the taper
+    noise_rms = (noise_variance * (1 - length // 2 / length)) ** 0.5  # under the taper
 
     positions, rows = [], []
     n_at_once = max(_CODES_AT_ONCE // (n_atoms * len(signals)), 1)
     for start in range(0, len(frames), n_at_once):
         part = frames[start : start + n_at_once]
-        codes = code_frames(part, atoms, method, tol, noise_rms)
+        codes = code_frames(part, atoms, decomposition, relative_error, noise_rms)
         frame_numbers, atom_numbers = np.nonzero(codes.any(axis=2))
         positions.append((start + frame_numbers) * n_atoms + atom_numbers)
         rows.append(codes[frame_numbers, atom_numbers])
@@ -136,10 +147,16 @@ def decompose(
 
 
 def code_frames(
-    frames: np.ndarray, atoms: np.ndarray, method: str, tol: float, noise_rms: float
+    frames: np.ndarray,
+    atoms: np.ndarray,
+    decomposition: str,
+    relative_error: float,
+    noise_rms: float,
 ) -> np.ndarray:
-    """Code (n_frames, length, n_channels) down to `tol` of each frame's level, or to the noise."""
-    return _METHODS[method](frames, atoms, np.maximum(tol * _rms(frames), noise_rms))
+    """Code (n_frames, length, n_channels) down to a share of each frame's RMS, or to the noise."""
+    return _METHODS[decomposition](
+        frames, atoms, np.maximum(relative_error * _rms(frames), noise_rms)
+    )
 
 
 def cut_frames(X: ArrayLike, frame_length: int = 256) -> np.ndarray:

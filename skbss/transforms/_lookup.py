@@ -24,14 +24,14 @@ _BY_NAME: dict[str, Callable[[ArrayLike, int], Expansion]] = {
 TRANSFORM_NAMES = tuple(_BY_NAME)
 
 
-def expand(X: ArrayLike, name: str = "mdct", frame_length: int = 1024) -> Expansion:
+def expand(X: ArrayLike, transformation: str = "mdct", frame_length: int = 1024) -> Expansion:
     """Apply a transform by its name.
 
     Parameters
     ----------
     X : array-like of shape (n_samples, n_channels)
         The recording.
-    name : str, default="mdct"
+    transformation : str, default="mdct"
         "identity", "dct", "mdct", "vaidyanathan", "symmlet", "best_basis", "short_time_dct",
         "hybrid" or "cosine_packets". ``TRANSFORM_NAMES`` lists them.
     frame_length : int, default=1024
@@ -42,6 +42,8 @@ def expand(X: ArrayLike, name: str = "mdct", frame_length: int = 1024) -> Expans
     Expansion
         The coefficients, and their exact inverse.
     """
-    if name not in TRANSFORM_NAMES:
-        raise ValueError(f"name must be one of {TRANSFORM_NAMES}, not {name!r}.")
-    return _BY_NAME[name](X, frame_length)
+    if transformation not in TRANSFORM_NAMES:
+        raise ValueError(
+            f"transformation must be one of {TRANSFORM_NAMES}, not {transformation!r}."
+        )
+    return _BY_NAME[transformation](X, frame_length)

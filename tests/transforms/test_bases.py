@@ -79,7 +79,7 @@ def test_bad_recordings(name, X, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (partial(expand, name="fourier"), "'mdct'"),
+        (partial(expand, transformation="fourier"), "'mdct'"),
         (partial(transforms.mdct, frame_length=1), "frame_length"),
         (partial(transforms.short_time_dct, frame_length=64.0), "frame_length"),
         (partial(transforms.wavelets, wavelet="bior2.2"), "orthogonal"),

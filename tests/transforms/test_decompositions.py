@@ -145,7 +145,7 @@ def test_bad_input(coder, frames, atoms, bound, message):
 @pytest.mark.parametrize(("n_samples", "frame_length"), [(1, 16), (333, 15), (500, 64)])
 def test_a_recording_comes_back_within_the_tolerance(method, n_samples, frame_length):
     X = VOICES[:n_samples, :2].astype(np.float32)
-    expansion = decompose(X, method=method, frame_length=frame_length, tol=0.01)
+    expansion = decompose(X, decomposition=method, frame_length=frame_length, relative_error=0.01)
     assert expansion.coefficients.dtype == expansion.synthesize().dtype == np.float32
     allowed = 0.03 if method == "bess" else 0.01
     assert np.linalg.norm(X - expansion.synthesize()) <= allowed * np.linalg.norm(X)
@@ -155,14 +155,14 @@ def test_a_recording_comes_back_within_the_tolerance(method, n_samples, frame_le
 
 @pytest.mark.parametrize("method", ["multichannel_mp", "multichannel_omp"])
 def test_multichannel_atoms_point_at_their_source(method):
-    coefficients = decompose(VOICES[:, :1] * [3, 4], method=method).coefficients
+    coefficients = decompose(VOICES[:, :1] * [3, 4], decomposition=method).coefficients
     assert_allclose(coefficients[:, 0] / coefficients[:, 1], 0.75)
 
 
 @methods
 def test_noise_and_silence_take_few_atoms(method):
     noise = np.random.default_rng(0).normal(scale=3, size=(1000, 2))
-    assert len(decompose(noise, PACKETS, method, noise_level=3).coefficients) < 0.15 * noise.size
+    assert len(decompose(noise, PACKETS, method, noise_variance=9).coefficients) < 0.15 * noise.size
     silence = decompose(0 * noise, PACKETS, method)
     assert_array_equal(silence.synthesize(), 0 * noise)
 
@@ -176,7 +176,12 @@ def test_a_dictionary_that_cannot_fit_is_reported():
 
 @pytest.mark.parametrize(
     "option",
-    [{"dictionary": "gabor"}, {"method": "lasso"}, {"tol": -1}, {"noise_level": np.nan}],
+    [
+        {"dictionary": "gabor"},
+        {"decomposition": "lasso"},
+        {"relative_error": -1},
+        {"noise_variance": np.nan},
+    ],
     ids=str,
 )
 def test_bad_options(option):

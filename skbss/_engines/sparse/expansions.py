@@ -12,7 +12,7 @@ def exact_expansion(
     """Expand in a named transform, or on atoms by the multichannel form of `pursuit`."""
     if not isinstance(transformation, str):
         method = "multichannel_mp" if pursuit in ("mp", "multichannel_mp") else "multichannel_omp"
-        atoms = decompose(piece, transformation, method, noise_level=FAINT)
+        atoms = decompose(piece, transformation, method, noise_variance=FAINT**2)
         return _with_remainder(piece, atoms, frame_length)
     if transformation == "stft":
         return _real_stft(piece, frame_length)
