@@ -24,7 +24,7 @@ VARIANTS = [
     skbss.MutualInformationICA(score_estimator="gram-charlier"),
     skbss.BARBI(order=2),
     skbss.GEVD(statistic="nonstationary"),
-    skbss.SOBI(weights="frobenius", whitening="robust"),
+    skbss.SOBI(weighting="frobenius", whitening="robust"),
     skbss.AuxIVA(update="iss", model="laplace"),
     skbss.HoughBSS(direction_finder="histogram"),
     skbss.ShortestPathBSS(transformation="mdct"),

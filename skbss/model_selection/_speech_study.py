@@ -51,7 +51,7 @@ def speech_study_estimators() -> dict[str, BaseEstimator]:
         "ICA_EBM": higher.EBM(),
         "SUT": second.SUT(),
         "A-CMN": higher.ACMN(),
-        "acsobiro": second.SOBI(weights="frobenius", whitening="robust", whitening_lags=1),
+        "acsobiro": second.SOBI(weighting="frobenius", whitening="robust", whitening_lags=1),
         "AMUSE": second.AMUSE(),
         "RADICAL": higher.RADICAL(n_copies=30),
         "fast_RADICAL": higher.RADICAL(n_copies=1),
@@ -69,6 +69,6 @@ def speech_study_estimators() -> dict[str, BaseEstimator]:
         "evd": second.EVD2(),
         "evd24": second.EVD24(),
         "SONS": second.SONS(),
-        "SOBI": second.SOBI(lags=4, weights="frobenius"),
+        "SOBI": second.SOBI(lags=4, weighting="frobenius"),
         "pearson_ICA": higher.PearsonICA(),
     }

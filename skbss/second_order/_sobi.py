@@ -33,7 +33,7 @@ class SOBI(LaggedBSS, StreamingBSS):
     lags : int or sequence of int, default=None
         The lags in samples. An integer p means 1 to p. None means 1 to 100, but at most a
         fiftieth of the samples and a third of a typical segment.
-    weights : {"equal", "frobenius"}, default="equal"
+    weighting : {"equal", "frobenius"}, default="equal"
         "frobenius" multiplies each matrix by its own norm, so that lags of little correlation
         count for less.
     whitening : {"standard", "robust"}, default="standard"
@@ -69,8 +69,8 @@ class SOBI(LaggedBSS, StreamingBSS):
     Notes
     -----
     The matrices are symmetrised, and the paper gives them equal weights. The program of Belouchrani
-    and Cichocki is ``SOBI(lags=4, weights="frobenius")``. Cichocki's acsobiro (SOBI-RO) is
-    ``SOBI(weights="frobenius", whitening="robust", whitening_lags=1)``, except that it whitens by
+    and Cichocki is ``SOBI(lags=4, weighting="frobenius")``. Cichocki's acsobiro (SOBI-RO) is
+    ``SOBI(weighting="frobenius", whitening="robust", whitening_lags=1)``, except that it whitens by
     the singular values of an unsymmetrised matrix, also where the autocorrelations at lag one
     vanish or differ in sign.
 
@@ -94,7 +94,7 @@ class SOBI(LaggedBSS, StreamingBSS):
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **LaggedBSS._rules,
-        "weights": one_of("equal", "frobenius"),
+        "weighting": one_of("equal", "frobenius"),
     }
     _accepts_complex = True
 
@@ -103,7 +103,7 @@ class SOBI(LaggedBSS, StreamingBSS):
         n_components: int | float | str | None = None,
         *,
         lags: Lags = None,
-        weights: str = "equal",
+        weighting: str = "equal",
         whitening: str = "standard",
         whitening_lags: Lags = None,
         max_iter: int = 1000,
@@ -113,7 +113,7 @@ class SOBI(LaggedBSS, StreamingBSS):
     ) -> None:
         self.n_components = n_components
         self.lags = lags
-        self.weights = weights
+        self.weighting = weighting
         self.whitening = whitening
         self.whitening_lags = whitening_lags
         self.max_iter = max_iter
@@ -134,7 +134,7 @@ class SOBI(LaggedBSS, StreamingBSS):
         whitener = self._fit_whitener(samples)
         Q = whitener.matrix
         targets = Q @ matrices @ Q if whitener.is_robust else matrices
-        if self.weights == "frobenius":
+        if self.weighting == "frobenius":
             by_lag = targets.reshape(len(lags), -1)
             targets = (by_lag * np.linalg.norm(by_lag, axis=1)[:, None]).reshape(targets.shape)
         solution = diagonalise_orthogonally(

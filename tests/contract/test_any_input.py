@@ -83,7 +83,7 @@ VALUES = dict.fromkeys(FLAGS.split(), (False, True)) | {
     "update": ["ip", "ip2", "iss"],
     "w_init": [[[0, 1], [1, 0]], np.ones((3, 3)).tolist(), np.zeros((2, 2)).tolist()],
     "weight": [0.001, 0.999],
-    "weights": ["frobenius"],
+    "weighting": ["frobenius"],
     "whiten": ["arbitrary-variance", False],
     "whiten_solver": ["eigh"],
     "whitening": ["standard", "robust"],

@@ -9,7 +9,7 @@ from skbss.exceptions import IdentifiabilityWarning
 from tests.helpers import autoregressive, interference, mix, worst_sdr
 
 ROBUST = [SOBI(lags=10, whitening="robust"), EVD2(), EVD24(), SONS()]
-ACSOBIRO = SOBI(weights="frobenius", whitening="robust", whitening_lags=1)
+ACSOBIRO = SOBI(weighting="frobenius", whitening="robust", whitening_lags=1)
 MIXING = np.array([[1.0, 0.6], [0.3, 1.0]])
 
 
@@ -59,10 +59,10 @@ def test_proportional_autocorrelations_are_named(estimator):
     assert worst_sdr(S, standard.fit_transform(mix(S))) > 25
 
 
-@pytest.mark.parametrize(("weights", "power"), [("equal", 0), ("frobenius", 2)])
-def test_sobi_is_stationary_for_its_weights(weights, power):
+@pytest.mark.parametrize(("weighting", "power"), [("equal", 0), ("frobenius", 2)])
+def test_sobi_is_stationary_for_its_weighting(weighting, power):
     S = autoregressive(np.random.default_rng(0), 5000, [1, -0.8], [1, -0.2], [1, 0.6])
-    Y = SOBI(lags=8, weights=weights, tol=1e-10).fit_transform(mix(S))
+    Y = SOBI(lags=8, weighting=weighting, tol=1e-10).fit_transform(mix(S))
     D = np.stack([Y[lag:].T @ Y[:-lag] / (len(Y) - lag) for lag in range(1, 9)])
     D = D + D.mT
     pull = np.einsum("k,kii,kij->ij", np.linalg.norm(D, axis=(1, 2)) ** power, D, D)
