@@ -13,7 +13,7 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from ..exceptions import DataWarning, IdentifiabilityWarning
 from .backends import Array, beside, dtype_name, is_chunked, is_complex, is_foreign
@@ -24,8 +24,7 @@ from .threads import block_threads
 from .validation import (
     check_component_indices,
     check_recording,
-    complex_values,
-    kept_in_place,
+    check_sources,
     kept_samples,
     refuse_chunks,
     refuse_non_finite,
@@ -149,11 +148,7 @@ class Separator(
             The channels, without whatever the model left out. `remove` keeps that part.
         """
         check_is_fitted(self)
-        sources = kept_in_place(self, X)
-        if sources is None:
-            sources = complex_values(self, X)
-        if sources is None or sources.ndim != 2:
-            sources = check_array(X, ensure_all_finite=False)
+        sources = check_sources(self, X)
         if sources.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {sources.shape[1]} columns, but {type(self).__name__} has "

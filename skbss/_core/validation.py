@@ -53,6 +53,14 @@ def check_recording(
     estimator: BaseEstimator, X: Any, *, reset: bool, min_samples: int = 1
 ) -> np.ndarray:
     """Return `X` as a 2-D array, without copying it or looking for NaN."""
+    if (values := _plain_floats(X, min_samples)) is not None:
+        if reset and values is X:
+            # All that validate_data would do here, which takes it a tenth of a small fit's time.
+            vars(estimator).pop("feature_names_in_", None)
+            estimator.n_features_in_ = X.shape[1]
+        else:
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return values
     if (kept := kept_in_place(estimator, X, min_samples)) is not None:
         # Only the shape is checked, on a stand-in that takes no memory.
         validate_data(
@@ -64,18 +72,10 @@ def check_recording(
             "X is a masked array, whose mask would be ignored. Pass X.data, and to fit or score "
             "also sample_mask=~X.mask.any(axis=1)."
         )
-    if (values := complex_values(estimator, X)) is not None:
+    if (values := _complex_values(estimator, X)) is not None:
         check_array(values.real, ensure_all_finite=False, ensure_min_samples=min_samples)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         return values
-    is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2
-    if is_plain and X.size and len(X) >= min_samples:  # check_array has nothing to do
-        if not reset:
-            return validate_data(estimator, X, reset=False, skip_check_array=True)
-        # All that validate_data would do here, which takes it a tenth of a small fit's time.
-        vars(estimator).pop("feature_names_in_", None)
-        estimator.n_features_in_ = X.shape[1]
-        return X
     columns = X.dtypes.items() if hasattr(X, "iloc") and X.ndim == 2 else []
     if times := [name for name, dtype in columns if dtype.kind in "mM"]:
         raise ValueError(f"X has columns of times, which are no channels: {times}. Drop them.")
@@ -85,6 +85,26 @@ def check_recording(
     if recording.dtype.kind not in "biuf":
         raise ValueError(f"X must hold numbers, not {recording.dtype}.")
     return np.asarray(recording)
+
+
+def check_sources(estimator: BaseEstimator, S: Any) -> Array:
+    """Return `S` as a 2-D array, as `check_recording` does, but whatever its columns' names."""
+    if (values := _plain_floats(S)) is not None:
+        return values
+    if (values := kept_in_place(estimator, S)) is not None:
+        return values
+    if (values := _complex_values(estimator, S)) is not None and values.ndim == 2:
+        return values
+    return check_array(S, ensure_all_finite=False)
+
+
+def _plain_floats(X: Any, min_samples: int = 1) -> np.ndarray | None:
+    """Return the values of an array or DataFrame in which `check_array` would find nothing."""
+    is_frame = hasattr(X, "iloc") and X.ndim == 2 and not hasattr(X, "to_dask_array")
+    if is_frame and all(isinstance(each, np.dtype) and each.kind == "f" for each in X.dtypes):
+        X = X.to_numpy()
+    is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2
+    return X if is_plain and X.size and len(X) >= min_samples else None
 
 
 def kept_in_place(estimator: BaseEstimator, X: Any, min_samples: int = 1) -> Array | None:
@@ -138,7 +158,7 @@ def samples_class(X: Array) -> type[Samples]:
     return Partitions if is_chunked(X) else Samples
 
 
-def complex_values(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
+def _complex_values(estimator: BaseEstimator, X: Any) -> np.ndarray | None:
     """Return `X` as an array if it is complex, which scikit-learn's checks refuse, or else None."""
     if isinstance(X, list | tuple):
         X = np.asarray(X)
