@@ -297,6 +297,21 @@ def test_any_input_gives_a_finite_result_or_a_clear_error(cls, data):
     check_case(cls, *data.draw(cases(cls)))
 
 
+@pytest.mark.parametrize("cls", EXPORTED)
+@settings(suppress_health_check=list(HealthCheck), max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_a_second_fit_keeps_nothing_of_the_first(cls, data):
+    first = make(cls, **data.draw(parameters(cls)))
+    fresh = make(cls, **{name: 2 for name in ALWAYS_SET if hasattr(first, name)})
+    X = Data(400, 2, ("laplace", "coloured")).build()[0]
+    with only_our_warnings():
+        succeeds(first, "fit", data.draw(recordings(cls)).build()[0])
+        first.set_params(**fresh.get_params(deep=False)).fit(X)
+        fresh.fit(X)
+    assert vars(first).keys() == vars(fresh).keys()
+    assert_array_equal(first.transform(X), fresh.transform(X))
+
+
 NOISE = ("laplace",) * 3
 ONCE_FAILED = {
     "far rows of no length": (
