@@ -9,12 +9,15 @@ import argparse
 import time
 import warnings
 from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 
 from .cases import Timer
+from .summary import gaps, summary
 
 FAMILIES = "higher_order cumulants second_order hybrid sparse rooms filters functions".split()  # noqa: SIM905
+COLUMNS = ["Name", "Channels", "Samples", "Call", "Seconds", "Peak bytes", "Beside", "Its seconds"]
 
 
 def measure(case, timer, most_values):
@@ -23,7 +26,7 @@ def measure(case, timer, most_values):
         for row in case.rows(size, timer):
             rows.append({"Name": case.name, "Channels": size[0], "Samples": size[1]} | row)
             print(_line(rows), flush=True)
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _line(rows):
@@ -40,6 +43,20 @@ def _line(rows):
     return line
 
 
+def cases_of(families):
+    return [case for name in families for case in import_module(f".{name}", __package__).CASES]
+
+
+def record(rows, path):
+    """Put one name's rows into the file, and write its summary anew."""
+    reasons = {case.name: case.reason for case in cases_of(FAMILIES)}
+    earlier = dict(list(pd.read_csv(path).groupby("Name"))) if path.exists() else {}
+    tables = earlier | {rows["Name"].iloc[0]: rows}
+    rows = pd.concat([tables[name] for name in reasons if name in tables], ignore_index=True)
+    rows.to_csv(path, index=False, float_format="%.4g")
+    summary(rows, reasons).to_csv(path.with_stem(f"{path.stem}_summary"), index=False)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("families", nargs="+", choices=FAMILIES)
@@ -49,15 +66,24 @@ def main():
         "--cpu", action="store_true", help="CPU time alone, with no searches, for a busy machine"
     )
     parser.add_argument("--no-memory", action="store_true")
+    parser.add_argument("--csv", type=Path)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
 
     clock = time.process_time if arguments.cpu else time.perf_counter
     timer = Timer(clock, searches=not arguments.cpu, traces=not arguments.no_memory)
-    for family in arguments.families:
-        for case in import_module(f".{family}", __package__).CASES:
-            if not arguments.only or case.name in arguments.only:
-                measure(case, timer, arguments.most_values)
+    chosen = [
+        case
+        for case in cases_of(arguments.families)
+        if not arguments.only or case.name in arguments.only
+    ]
+    tables = []
+    for case in chosen:
+        tables.append(measure(case, timer, arguments.most_values))
+        if arguments.csv:
+            record(tables[-1], arguments.csv)
+    missed = gaps(pd.concat(tables, ignore_index=True), {case.name: case.reason for case in chosen})
+    print("\nMissed targets:", missed.round(3).to_string(index=False), sep="\n")
 
 
 if __name__ == "__main__":

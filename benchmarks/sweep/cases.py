@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
@@ -23,6 +25,7 @@ SIZES = (
     (128, 20_000),
     (128, 200_000),
 )
+_SEARCH_SECONDS = 0.2  # about what the fits of a search add up to, where 20 candidates reach it
 
 
 class Yardstick(NamedTuple):
@@ -95,7 +98,9 @@ def _other_interfaces(estimator, X, timer):
     yield timer.beside("Pipeline", partial(pipeline.fit_transform, X), "alone", seconds)
     if timer.searches and hasattr(estimator, "score"):
         name, value = next(iter(estimator.get_params(deep=False).items()))
-        search = partial(GridSearchCV, estimator, {name: [value, value]}, cv=KFold(2), refit=False)
+        grid = {name: [value] * int(np.clip(_SEARCH_SECONDS / seconds, 2, 20))}
+        search = partial(GridSearchCV, estimator, grid, cv=KFold(2), refit=False)
+        Parallel(2)(delayed(repr)(estimator) for _ in range(4))  # start the workers, untimed
         seconds = timer.seconds(partial(search().fit, X))[0]
         yield timer.beside("n_jobs=2", partial(search(n_jobs=2).fit, X), "serial", seconds)
 
