@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from .local_variance import Terms, products
-from .pieces import Pieces, filtered, flat
+from .pieces import Pieces, filtered, flat, products
+from .terms import Terms
 
 STEP = 4  # samples that share one variance
 _WIDTHS = 3 ** np.arange(1, 7)  # in steps; odd, so that a moving mean is centred
@@ -72,5 +72,8 @@ def _sums(
 
 
 def _moving_means(values: np.ndarray, widths: list[int]) -> np.ndarray:
-    means = [ndimage.uniform_filter1d(values[:, row], width) for row, width in enumerate(widths)]
-    return np.maximum(np.stack(means, axis=1), 0)  # a running sum can round below zero
+    means = np.empty_like(values)
+    for width in set(widths):
+        rows = np.equal(widths, width)
+        means[:, rows] = ndimage.uniform_filter1d(values[:, rows], width)
+    return np.maximum(means, 0, out=means)  # a running sum can round below zero

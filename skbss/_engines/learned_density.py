@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from .local_variance import Terms, products
-from .pieces import Pieces, filtered, flat
+from .pieces import Pieces, filtered, flat, products
+from .terms import Terms
 
 _N_CELLS = 1024  # of equal width in y / (1 + |y|)
+_EDGES = np.linspace(-1, 1, _N_CELLS + 1)
+_EDGE_VALUES = _EDGES / np.maximum(1 - np.abs(_EDGES), 1 / _N_CELLS)
 _LEVELS = np.array([0.5, 0.1, 0.9, 0.3, 0.7, 0.02, 0.98, 0.44, 0.56, 0.004, 0.996, 0.001, 0.999])
 _N_COARSE = 4  # 1, y, one odd function and one even, which are never shrunk
 _FEWEST_BEYOND = 12  # samples beyond a knot
@@ -33,11 +35,8 @@ class Density(NamedTuple):
 
 def learn(pieces: Pieces, W: np.ndarray, filters: np.ndarray | None = None) -> Density:
     """Fit the outputs of the unit rows W, or what `filters` make of them at unit variance."""
-    (shares,) = pieces.mean(_counts, W, filters)
-    shares /= shares[0].sum()
-    n_samples, edges = pieces.n_cells, np.linspace(-1, 1, _N_CELLS + 1)
-    y = edges / np.maximum(1 - np.abs(edges), 1 / _N_CELLS)
-    negentropy = _negentropy(shares, y, n_samples)
+    shares, n_samples = _histograms(pieces, W, filters), pieces.n_cells
+    edges, y, negentropy = _EDGES, _EDGE_VALUES, _negentropy(shares, n_samples)
 
     is_spike = ndimage.uniform_filter1d(shares, _SPIKE_CELLS).max(axis=1) > 0.6 / _SPIKE_CELLS
     is_spike &= np.abs(edges[shares.argmax(axis=1)]) < 0.25
@@ -63,6 +62,16 @@ def learn(pieces: Pieces, W: np.ndarray, filters: np.ndarray | None = None) -> D
     return Density(scores, evidence, negentropy, is_spike)
 
 
+def negentropies(pieces: Pieces, W: np.ndarray) -> np.ndarray:
+    """Return by how much the entropy of each output is below a Gaussian's, for unit rows W."""
+    return _negentropy(_histograms(pieces, W, None), pieces.n_cells)
+
+
+def _histograms(pieces: Pieces, W: np.ndarray, filters: np.ndarray | None) -> np.ndarray:
+    (shares,) = pieces.mean(_counts, W, filters)
+    return shares / shares[0].sum()
+
+
 def _blurred(shares: np.ndarray) -> np.ndarray:
     """Widen any spike, whose score would hold only over far less than a step of the solver."""
     blurred, spiky = shares.copy(), np.ones(len(shares), dtype=bool)
@@ -73,9 +82,9 @@ def _blurred(shares: np.ndarray) -> np.ndarray:
     return blurred
 
 
-def _negentropy(shares: np.ndarray, edges: np.ndarray, n_samples: int) -> np.ndarray:
+def _negentropy(shares: np.ndarray, n_samples: int) -> np.ndarray:
     pooled = shares.reshape(len(shares), -1, _POOLED_CELLS).sum(axis=2)
-    entropy = -np.vecdot(pooled, np.log((pooled + 1e-30) / np.diff(edges[::_POOLED_CELLS])))
+    entropy = -np.vecdot(pooled, np.log((pooled + 1e-30) / np.diff(_EDGE_VALUES[::_POOLED_CELLS])))
     entropy += np.count_nonzero(pooled, axis=1) / (2 * n_samples)  # Miller's correction
     return np.log(2 * np.pi * np.e) / 2 - entropy
 

@@ -4,14 +4,13 @@ The cost of an output is ½ E[log(K y² + floor)], where K smooths over neighbou
 score is ψ = y K[1 / (K y² + floor)].
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from .._core.samples import Samples
-from .pieces import Pieces, excerpts, flat, typical_run
+from .pieces import Pieces, excerpts, flat, outputs_of, products, typical_run
+from .terms import Terms
 
 _DEFAULT_HOP = 64
 _LONGEST_HOP = 4096
@@ -23,18 +22,6 @@ _CHANCE_GAIN = 0.072  # of white Gaussian noise, from fitting each cell's own va
 _QUIET_SHARE = 0.08
 _PROBED_SAMPLES = 12_000
 _GROUPS = 40
-
-
-class Terms(NamedTuple):
-    """What a model's scores ψ give for outputs y, with a row for each score."""
-
-    correlation: np.ndarray  # E[ψ_i y_j]
-    curvature: np.ndarray  # E[ψ′_i y_j²]
-    slope: np.ndarray  # E[ψ′_i]
-
-    def of(self, rows: np.ndarray) -> "Terms":
-        """Select some of the scores."""
-        return Terms(*(part[rows] for part in self))
 
 
 def time_frequency(frames: Pieces, W: np.ndarray, floors: np.ndarray) -> Terms:
@@ -69,16 +56,6 @@ def _fine_sums(block: np.ndarray, W: np.ndarray, floors: np.ndarray) -> tuple[np
     weights = _binomial(_smooth(precision), -1)
     weights *= shape
     return products((weights * y).view("f"), y.view("f")), products(weights, power)
-
-
-def outputs_of(block: np.ndarray, W: np.ndarray) -> np.ndarray:
-    """Unmix a block of pieces."""
-    return (W @ flat(block)).reshape(len(block), len(W), *block.shape[2:])
-
-
-def products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Sum a_i b_j over two blocks of pieces."""
-    return (flat(a) @ flat(b).mT).sum(axis=0)
 
 
 def _sums(block: np.ndarray, W: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -17,11 +17,12 @@ import numpy as np
 
 from .._core.base import Solution
 from .._core.progress import report_step
-from .local_variance import Terms, misfit, quiet_covariance
+from .local_variance import misfit, quiet_covariance
 from .mutual_information import CURVATURE_FLOOR, move_unit_rows
 from .pieces import Pieces
 from .quasi_newton import Point, QuasiNewton, solve_pairs
 from .start import unit_rows
+from .terms import Terms
 
 _LEAST_FLOOR = 1e-8
 _CHECK_FLOOR = 1e-3

@@ -10,6 +10,7 @@ from .._core.threads import for_each
 from ..transforms._lapped import forward_mdct
 
 _FEWEST_FRAMES = 32  # in a piece of a long run, whose two ends have no taper
+_FEW_CHANNELS = 7  # for which dot products are quicker than a matrix product
 
 
 class Pieces(NamedTuple):
@@ -42,6 +43,19 @@ class Pieces(NamedTuple):
 def flat(block: np.ndarray) -> np.ndarray:
     """Lay the frames of each piece end to end."""
     return block.reshape(*block.shape[:2], -1)
+
+
+def outputs_of(block: np.ndarray, W: np.ndarray) -> np.ndarray:
+    """Unmix a block of pieces."""
+    return (W @ flat(block)).reshape(len(block), len(W), *block.shape[2:])
+
+
+def products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Sum a_i b_j over two blocks of pieces."""
+    a, b = flat(a), flat(b)
+    if b.shape[1] <= _FEW_CHANNELS:
+        return np.vecdot(a[:, :, None], b[:, None]).sum(axis=0)
+    return (a @ b.mT).sum(axis=0)
 
 
 def filtered(y: np.ndarray, filters: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from .._core.base import Ambiguity, Solution
 from .._core.samples import Samples
 from .._core.whitening import White
 from .fixed_point import approach
-from .local_variance import Terms, choose_hop, time_frequency, time_frequency_finely
+from .local_variance import choose_hop, time_frequency, time_frequency_finely
 from .noisy_likelihood import (
     ROUGH_TOL,
     WARY,
@@ -22,6 +22,7 @@ from .noisy_likelihood import (
 from .nonlinearities import rational_tanh
 from .pieces import Pieces, cut, excerpts
 from .start import coarse_samples, starting_rotation, unit_rows
+from .terms import Terms
 
 _ROUGH_STEPS = 30
 _FEWEST_FINE_FRAMES = 16
@@ -45,7 +46,7 @@ def separate(
     rough = model if 2 * some.n_cells > len(samples) else _Remembering(some.transformed())
     W = descend(rough, WARY, W, ROUGH_TOL, min(max_iter, _ROUGH_STEPS)).unmixing
     solution, trust = solve_warily(partial(descend, model), frames, W, tol, max_iter)
-    (rows,) = np.nonzero(alike(model.last, frames.n_cells).any(axis=1))
+    (rows,) = np.nonzero(model.last.alike(frames.n_cells).any(axis=1))
     reason = (
         "their power varies alike over time and frequency, or too little. EFICA can separate "
         "steady non-Gaussian sources, and AutoICA tries every kind of structure. If they are only "
@@ -71,23 +72,12 @@ class _Remembering:
         return self.last
 
 
-def contrast(terms: Terms) -> np.ndarray:
-    """Return the determinant of each pair's curvature, which is 0 if the model is blind to it."""
-    ratios = terms.curvature / np.maximum(terms.correlation.diagonal(), 1e-12)[:, None]
-    return ratios * ratios.T - 1
-
-
-def alike(terms: Terms, n_cells: int) -> np.ndarray:
-    """Mark the pairs of outputs whose contrast is no more than local variances find in noise."""
-    return (contrast(terms) < 0.02 + 8 / n_cells**0.5) & ~np.eye(len(terms.slope), dtype=bool)
-
-
 def finish(white: Samples, hop: int, terms: Terms, trust: Trust, W: np.ndarray) -> np.ndarray:
     """Take one step on finer frames if the solution is clean and clear, or else curb the noise."""
     pieces = cut(white, hop, lapped=True)
     long = Pieces([block for block in pieces.blocks if block.shape[2] >= _FEWEST_FINE_FRAMES])
     # One step reaches the solution only where the curvature is high.
-    is_clear = ((contrast(terms) > _LEAST_FINE_CONTRAST) | np.eye(len(W), dtype=bool)).all()
+    is_clear = ((terms.contrast() > _LEAST_FINE_CONTRAST) | np.eye(len(W), dtype=bool)).all()
     if trust.noise is None and is_clear and long.n_cells > 0.9 * pieces.n_cells:
         return descend(partial(time_frequency_finely, long), trust, W, 0, 1).unmixing
     return quietened(W, trust)

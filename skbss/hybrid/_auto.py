@@ -7,7 +7,7 @@ from .._core.docs import fill_docstring
 from .._core.samples import Samples
 from .._core.validation import warn
 from .._core.whitening import White
-from .._engines import delays, structure
+from .._engines import auto, delays
 from .._engines.outliers import without_outliers
 from .._engines.silence import solve_without_silence
 from ..exceptions import IdentifiabilityWarning
@@ -118,7 +118,7 @@ class AutoICA(InstantaneousBSS):
     def _solve_audible(self, white: White) -> Solution:
         spectra = delays.balanced_spectra(white.fast)
         coupling = delays.lagged_coupling(spectra)
-        found = structure.separate(white, coupling > 0, self.tol, self.max_iter, self.random_state)
+        found = auto.separate(white, coupling > 0, self.tol, self.max_iter, self.random_state)
         self.method_, W = found.method, found.solution.unmixing
         is_sound = bool((found.names == "time-frequency").mean() > 0.5)
         if delays.is_convolutive(spectra, coupling, W, is_sound, found.is_rhythmic):

@@ -1,18 +1,12 @@
 """COMBI: each component from EFICA or WASOBI, whichever predicts less interference."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
-from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
-from .._core.parameters import COUNT, NONE, Rule, either
-from .._core.whitening import White
-from .._engines.block_autoregressive import choose_order
-from .._engines.competition import compete, single_outputs
+from .._engines.competition import single_outputs
+from ._competing import CompetingBSS
 
 
 @fill_docstring
-class COMBI(InstantaneousBSS):
+class COMBI(CompetingBSS):
     """The combination of EFICA and WASOBI, one component at a time.
 
     It runs both methods, and each predicts the interference in its own outputs. The method with
@@ -76,30 +70,4 @@ class COMBI(InstantaneousBSS):
     True
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"order": either(COUNT, NONE)}
-    _uses_time = True
-
-    def __init__(
-        self,
-        n_components: int | float | str | None = None,
-        *,
-        order: int | None = None,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Any = None,
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.order = order
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
-
-    def _solve(self, white: White) -> Solution:
-        self.order_ = choose_order(white.fast, self.order, 10)
-        return compete(
-            white, single_outputs, self.order_, self.tol, self.max_iter, self.random_state
-        )
+    _grouping, _default_order = single_outputs, 10

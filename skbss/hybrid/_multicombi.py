@@ -1,18 +1,12 @@
 """MultiCOMBI: groups of components from EFICA or WASOBI, split in turn."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
-from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
-from .._core.parameters import COUNT, NONE, Rule, either
-from .._core.whitening import White
-from .._engines.block_autoregressive import choose_order
-from .._engines.competition import compete, linked_groups
+from .._engines.competition import linked_groups
+from ._competing import CompetingBSS
 
 
 @fill_docstring
-class MultiCOMBI(InstantaneousBSS):
+class MultiCOMBI(CompetingBSS):
     """The combination of EFICA and WASOBI, one group of components at a time.
 
     It runs both methods, and clusters the outputs of each by their predicted interference. The
@@ -78,30 +72,4 @@ class MultiCOMBI(InstantaneousBSS):
     True
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"order": either(COUNT, NONE)}
-    _uses_time = True
-
-    def __init__(
-        self,
-        n_components: int | float | str | None = None,
-        *,
-        order: int | None = None,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        random_state: Any = None,
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.order = order
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
-
-    def _solve(self, white: White) -> Solution:
-        self.order_ = choose_order(white.fast, self.order, 5)
-        return compete(
-            white, linked_groups, self.order_, self.tol, self.max_iter, self.random_state
-        )
+    _grouping, _default_order = linked_groups, 5

@@ -1,9 +1,8 @@
 """StableICA: which components come back when the start and the samples change."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import copy
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -11,15 +10,15 @@ from sklearn.base import clone
 
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
-from .._core.glitches import find_glitches
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples
-from .._core.validation import Held, held_warnings, warn
-from .._core.whitening import White, fit_whitening, sorted_probe
+from .._core.validation import warn
+from .._core.whitening import White
 from .._engines.clusters import cluster_similarity, margins, match_refits, similarity
 from .._engines.start import unit_rows
 from ..exceptions import DataWarning
 from ..higher_order import ComplexFastICA, FastICA
+from ._refits import Fit, Recording, fit_quietly, halves, refit, restarted, white_patterns
 
 _N_RESTARTS = 2  # further fits to all the samples
 _CLEAR_GAIN = 0.02  # in summed similarity; fits that reach the same optimum differ by less
@@ -142,23 +141,23 @@ class StableICA(InstantaneousBSS):
         estimator = clone(default if self.estimator is None else self.estimator)
         if self.n_components is not None:
             estimator.set_params(n_components=self.n_components)
-        edges, recording = self._block_edges(raw), _Recording.of(raw)
-        first = _fit_quietly(estimator, recording)
+        edges, recording = self._block_edges(raw), Recording.of(raw)
+        first = fit_quietly(estimator, recording)
         estimator.set_params(n_components=first.estimator.n_components_)
-        patterns = _white_patterns(raw)
+        patterns = white_patterns(raw)
 
         generator = np.random.default_rng(0 if self.random_state is None else self.random_state)
         tasks = [
-            delayed(_refit)(_restarted(estimator, generator), recording, edges, chosen, patterns)
-            for chosen in _halves(len(edges) - 1, self.n_refits, generator)
+            delayed(refit)(restarted(estimator, generator), recording, edges, chosen, patterns)
+            for chosen in halves(len(edges) - 1, self.n_refits, generator)
         ] + [
-            delayed(_fit_quietly)(_restarted(estimator, generator), recording)
+            delayed(fit_quietly)(restarted(estimator, generator), recording)
             for _ in range(_N_RESTARTS if hasattr(estimator, "random_state") else 0)
         ]
         results = Parallel(self.n_jobs)(tasks)
         refits, restarts = np.array(results[: self.n_refits]), results[self.n_refits :]
 
-        def agreement(fit: _Fit) -> float:
+        def agreement(fit: Fit) -> float:
             centres = unit_rows(fit.estimator.components_ @ patterns)
             total = match_refits(centres, refits)[1].mean(axis=0).sum()
             return total + _CLEAR_GAIN * (fit is first)
@@ -200,70 +199,3 @@ class StableICA(InstantaneousBSS):
         # A tight cluster is no credit to a component that lies outside it.
         to_centres = similarity(centres, clusters).mean(axis=0)
         self.stability_ = np.minimum(margins(self.cluster_similarity_), margins(to_centres))
-
-
-class _Recording(NamedTuple):
-    """The arguments of `fit`."""
-
-    X: np.ndarray
-    sample_mask: np.ndarray
-    segments: np.ndarray
-
-    @classmethod
-    def of(cls, raw: Samples) -> "_Recording":
-        X = raw.values.T
-        keep, labels = np.zeros(len(X), dtype=bool), np.zeros(len(X), dtype=np.int32)
-        keep[slice(None) if raw.rows is None else raw.rows] = True
-        labels[keep] = raw.run_labels
-        return cls(X, keep, labels)
-
-
-class _Fit(NamedTuple):
-    estimator: Any
-    caught: Held
-
-
-def _restarted(estimator: Any, generator: np.random.Generator) -> Any:
-    seed = {"random_state": int(generator.integers(2**32))}
-    return clone(estimator).set_params(**(seed if hasattr(estimator, "random_state") else {}))
-
-
-def _halves(n_blocks: int, count: int, generator: np.random.Generator) -> np.ndarray:
-    """Choose the blocks of each refit, in complementary pairs so that all blocks count alike."""
-    pair, place = np.divmod(np.arange(n_blocks), 2)
-    coins = generator.integers(2, size=((count + 1) // 2, pair[-1] + 1))
-    return np.array([coin[pair] == place ^ side for coin in coins for side in (0, 1)])[:count]
-
-
-def _fit_quietly(estimator: Any, recording: _Recording) -> _Fit:
-    X, sample_mask, segments = recording
-    with held_warnings() as caught:
-        fitted = clone(estimator).fit(X, sample_mask=sample_mask, segments=segments)
-    # `fit` has asked this already.
-    return _Fit(fitted, [each for each in caught if "transposed" not in each[0]])
-
-
-def _refit(
-    estimator: Any,
-    recording: _Recording,
-    edges: np.ndarray,
-    chosen: np.ndarray,
-    patterns: np.ndarray,
-) -> np.ndarray:
-    """Return the components of the chosen blocks as unit rows, or zeros for those not found."""
-    keep = recording.sample_mask.copy()
-    keep[recording.sample_mask] = np.repeat(chosen, np.diff(edges))
-    rows = np.zeros((estimator.n_components, patterns.shape[1]), dtype=patterns.dtype)
-    with suppress(ValueError):  # too few rows, or only silent ones
-        found = _fit_quietly(estimator, recording._replace(sample_mask=keep)).estimator.components_
-        rows[: len(found)] = unit_rows(found @ patterns)
-    return rows
-
-
-def _white_patterns(raw: Samples) -> np.ndarray:
-    """Return a root of the covariance, without the glitches that would make all outputs alike."""
-    probe = sorted_probe(raw)
-    if len(glitches := find_glitches(raw, probe)):
-        rows = np.arange(len(raw)) if raw.rows is None else raw.rows
-        raw = raw.take(np.flatnonzero(~np.isin(rows, glitches)))
-    return fit_whitening(raw, probe).inverse

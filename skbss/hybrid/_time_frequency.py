@@ -28,8 +28,8 @@ class TimeFrequencyICA(InstantaneousBSS):
     Parameters
     ----------
     %(n_components)s
-    hop_length : int, default=None
-        The samples between frames, which are twice as long. None is 64, or more where the
+    frame_length : int, default=None
+        The samples in a frame, which overlaps the next by half. None is 128, or more where the
         sources are tonal or highly oversampled, or less where the data is short.
     %(max_iter)s
     tol : float, default=2e-3
@@ -42,8 +42,8 @@ class TimeFrequencyICA(InstantaneousBSS):
     Attributes
     ----------
     %(attributes)s
-    hop_length_ : int
-        The hop that was used.
+    frame_length_ : int
+        The length that was used, which is even.
     %(iteration_attributes)s
 
     See Also
@@ -76,7 +76,7 @@ class TimeFrequencyICA(InstantaneousBSS):
     True
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"hop_length": either(COUNT, NONE)}
+    _rules: ClassVar[Mapping[str, Rule]] = {"frame_length": either(COUNT, NONE)}
     _uses_time = True
     _numpy_only, _sums_only = True, False
 
@@ -84,7 +84,7 @@ class TimeFrequencyICA(InstantaneousBSS):
         self,
         n_components: int | float | str | None = None,
         *,
-        hop_length: int | None = None,
+        frame_length: int | None = None,
         max_iter: int = 1000,
         tol: float = 2e-3,
         random_state: Any = None,
@@ -92,7 +92,7 @@ class TimeFrequencyICA(InstantaneousBSS):
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
-        self.hop_length = hop_length
+        self.frame_length = frame_length
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
@@ -104,13 +104,14 @@ class TimeFrequencyICA(InstantaneousBSS):
 
     def _solve_audible(self, white: White) -> Solution:
         longest = white.fast.run_lengths.max()
-        if self.hop_length is not None and self.hop_length > longest:
+        hop = None if self.frame_length is None else max(int(self.frame_length) // 2, 1)
+        if hop is not None and hop > longest:
             raise ValueError(
-                f"hop_length={self.hop_length} is too long: the longest stretch of X within one "
-                f"of the segments and between masked rows has {longest} samples."
+                f"frame_length={self.frame_length} is over twice the longest stretch of X within "
+                f"one of the segments and between masked rows, which has {longest} samples."
             )
-        hop = None if self.hop_length is None else int(self.hop_length)
-        solution, self.hop_length_ = time_frequency.separate(
+        solution, hop = time_frequency.separate(
             white, hop, self.tol, self.max_iter, self.random_state
         )
+        self.frame_length_ = 2 * hop
         return solution

@@ -66,16 +66,16 @@ def test_no_piece_crosses_a_mask_or_a_segment():
     assert pieces.n_cells > keep.sum() - 8 * 64
 
 
-def test_the_hop_follows_the_signal_and_the_length():
+def test_the_frame_follows_the_signal_and_the_length():
     time = np.arange(40_000)[:, None]
     tones = np.sin(time * [0.1, 0.13, 0.17]) + np.sin(time * [0.3, 0.26, 0.22])
-    assert TimeFrequencyICA().fit(mix(tones)).hop_length_ >= 256
+    assert TimeFrequencyICA().fit(mix(tones)).frame_length_ >= 512
     X = mix(bursts())
-    assert TimeFrequencyICA().fit(X).hop_length_ == 64
-    assert TimeFrequencyICA().fit(X, segments=np.arange(len(X)) // 200).hop_length_ == 16
-    assert TimeFrequencyICA(hop_length=45).fit(X).hop_length_ == 45
-    with pytest.raises(ValueError, match="hop_length=300 is too long"):
-        TimeFrequencyICA(hop_length=300).fit(X, segments=np.arange(len(X)) // 200)
+    assert TimeFrequencyICA().fit(X).frame_length_ == 128
+    assert TimeFrequencyICA().fit(X, segments=np.arange(len(X)) // 200).frame_length_ == 32
+    assert TimeFrequencyICA(frame_length=91).fit(X).frame_length_ == 90
+    with pytest.raises(ValueError, match="frame_length=600 is over twice"):
+        TimeFrequencyICA(frame_length=600).fit(X, segments=np.arange(len(X)) // 200)
 
 
 def test_steady_white_sources_are_referred_to_another_estimator():
