@@ -14,16 +14,15 @@ from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
 from . import fixed_point
 from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_parameters
-from .mutual_information import unskewed_gaussian_outputs
+from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussian_outputs
 from .nonlinearities import tanh
-from .quasi_newton import Point, QuasiNewton, _move, solve_pairs
+from .quasi_newton import Point, QuasiNewton, solve_pairs
 from .start import unit_rows
 
 DENSITIES = "density_weights_", "density_locations_", "density_scales_", "density_shapes_"
 _START_TOL = 1e-4
 _START_ITERATIONS = 40
 _WINDOW = 10  # iterations, over which the gain is compared with `tol`
-_CURVATURE_FLOOR = 0.01
 _RIDGE = 1e-4  # terms that overlap make a Fisher matrix nearly singular
 _RESOLUTION = 1e-7
 
@@ -57,7 +56,7 @@ def separate(
 def _move_rows(parameters: np.ndarray, step: np.ndarray) -> np.ndarray:
     n = len(parameters)
     moved = parameters + step
-    moved[:, :n] = unit_rows(_move(parameters[:, :n], step[:, :n]))
+    moved[:, :n] = move_unit_rows(parameters[:, :n], step[:, :n])
     return moved
 
 
@@ -99,7 +98,7 @@ class _Likelihood:
 def _precondition(power: np.ndarray, inverses: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """Apply AMICA's Newton step to W, and Fisher scoring to each density."""
     n = len(gradient)
-    pairs = solve_pairs(np.outer(power, np.ones(n)), gradient[:, :n], _CURVATURE_FLOOR)
+    pairs = solve_pairs(np.outer(power, np.ones(n)), gradient[:, :n], CURVATURE_FLOOR)
     return np.hstack([pairs, np.vecdot(inverses, gradient[:, None, n:])])
 
 

@@ -88,17 +88,15 @@ def _score_sums(windows: Array, age: Array, W: Array) -> tuple[Array, Array]:
     """Fit each window's scores. Return the sum of ψ zᵀ over them all, and each one's sums of ψ²."""
     xp = namespace(windows)
     counted = _counted(windows, age)
-    values, slopes = basis((W @ windows) * counted)
-    gram, slope = (
-        to_numpy(sums).astype(float)
-        for sums in (
-            xp.vecdot(values[:, :, None, ...], values[..., None, :]),
-            xp.vecdot(slopes, counted[:, None, ...]),
-        )
-    )
+    y = W @ windows
+    y *= counted
+    values, *sums = basis(y, xp.sum(counted, axis=2))
+    gram, slope = (to_numpy(part).astype(float) for part in sums)
     theta = score_coefficients(gram, slope)
-    weights = xp.asarray(theta[:, :, None, :], dtype=windows.dtype, device=windows.device)
-    score = (weights @ values)[:, :, 0, :]
+    weights = xp.asarray(theta, dtype=windows.dtype, device=windows.device)
+    score = values[0] * weights[..., :1]
+    for index in range(1, len(values)):
+        score += values[index] * weights[..., index : index + 1]
     return xp.sum(score @ windows.mT, axis=0, keepdims=True), np.vecdot(theta, slope)
 
 

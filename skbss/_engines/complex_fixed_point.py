@@ -17,23 +17,27 @@ from .._core.samples import Array, Samples, adjoint, namespace, row_sums
 from .._core.whitening import White
 from .cumulants import pseudo_covariance
 from .dependence import dependent_outputs
-from .fixed_point import Refitted, Step, symmetric
+from .fixed_point import Refitted, Step, approach, symmetric
 from .identifiability import gaussian_outputs
 from .saddles import solve_past_saddles
-from .start import first_rotation
+from .start import coarse_samples, first_rotation
 
 _MAX_ROUNDS = 5
 _DEPENDENCE = 0.15  # cross-cumulants, as a share of the two kurtoses
 
 
 def power_step(
-    white: Samples, W: np.ndarray, exponents: np.ndarray, offset: float, pseudo: np.ndarray | None
+    white: Samples,
+    W: np.ndarray,
+    exponent: np.ndarray | float,
+    offset: float,
+    pseudo: np.ndarray | None,
 ) -> Step:
     """Evaluate the step for G = (u + offset)^c / c, which at c = 0 is the logarithm.
 
-    Each row has its own exponent c. Without `pseudo`, the sources are taken as circular.
+    A column gives each row its own c. Without `pseudo`, the sources are taken as circular.
     """
-    correlation, slope, twist, power = white.mean(_sums, W, exponents[:, None], offset)
+    correlation, slope, twist, power = white.mean(_sums, W, exponent, offset)
     rows = correlation - slope[:, None] * W
     if pseudo is not None:
         rows -= twist[:, None] * (W @ pseudo).conj()
@@ -42,17 +46,22 @@ def power_step(
     return Step(rows / mu[:, None], np.vecdot(W, rows).real / mu, power / mu**2 - 1)
 
 
-def _sums(block: Array, W: Array, exponents: Array, offset: float) -> tuple[Array, ...]:
+def _sums(block: Array, W: Array, exponent: Array, offset: float) -> tuple[Array, ...]:
     xp = namespace(block)
     y = W @ block
-    u = xp.abs(y) ** 2
+    u = xp.abs(y)
+    u *= u
     shifted = u + offset
-    g = xp.exp((exponents - 1) * xp.log(shifted))
-    slope = (exponents - 1) * g / shifted
+    g = shifted ** (exponent - 1)
+    slope = g / shifted
+    slope *= exponent - 1
+    squares = y * y
+    squares *= slope
+    y *= g
     return (
-        (g * y) @ adjoint(block),
+        y @ adjoint(block),
         row_sums(g) + xp.vecdot(u, slope),
-        row_sums(slope * y * y),
+        row_sums(squares),
         xp.vecdot(g * g, u),
     )
 
@@ -61,24 +70,32 @@ def separate(
     white: White, update: Callable[..., Step], tol: float, max_iter: int, random_state: Any
 ) -> Solution:
     """Iterate ``update(samples, W, pseudo)`` symmetrically, past any saddle points."""
-    pseudo = pseudo_covariance(white.exact)
-    solve = partial(symmetric, white, Refitted(partial(update, pseudo=pseudo)), tol)
-    W = first_rotation(white, random_state)
+
+    def rule(pseudo: np.ndarray) -> Refitted:
+        return Refitted(partial(update, pseudo=pseudo))
+
+    def approach_on(subset: Samples, W: np.ndarray) -> np.ndarray:
+        return approach(subset, rule(pseudo_covariance(subset)), W)
+
+    coarse = coarse_samples(white.fast)
+    W = first_rotation(white, random_state, coarse, approach_on)
+    pseudo = pseudo_covariance(white.precise_to(tol**0.5))
+    solve = partial(symmetric, white, rule(pseudo), tol)
     if white.fast.is_complex:
         solution = _solve_past_complex_saddles(solve, white.fast, pseudo, W, max_iter)
     else:
-        solution, _ = solve_past_saddles(solve, white.fast, None, W, max_iter)
+        solution, _ = solve_past_saddles(solve, white.fast, coarse, W, max_iter)
         solution = solution.doubting(dependent_outputs(white.fast, solution.unmixing))
     W = solution.unmixing
     # The test of Gaussianity is calibrated for smooth contrasts, such as √(1 + u).
-    statistics = power_step(white.fast, W, np.full(len(W), 0.5), 1.0, pseudo)
+    statistics = power_step(white.fast, W, 0.5, 1.0, pseudo)
     ambiguity = gaussian_outputs(white.fast, W, statistics)
     return solution.doubting(ambiguity)
 
 
 def kurtosis_step(white: Samples, W: np.ndarray) -> Step:
     """Return the statistics of the fourth cumulant, for real or complex outputs."""
-    return power_step(white, W, np.full(len(W), 2.0), 1e-12, pseudo_covariance(white))
+    return power_step(white, W, 2.0, 1e-12, pseudo_covariance(white))
 
 
 def _solve_past_complex_saddles(

@@ -34,7 +34,7 @@ class AdaptiveShapes:
     def __call__(self, white: Samples, W: np.ndarray, pseudo: np.ndarray) -> Step:
         """Refit the shapes at W, and evaluate the step with them."""
         self._refit(white, W, pseudo)
-        return power_step(white, W, self.exponents, _OFFSET, pseudo)
+        return power_step(white, W, self.exponents[:, None], _OFFSET, pseudo)
 
     def _refit(self, white: Samples, W: np.ndarray, pseudo: np.ndarray) -> None:
         shapes = self._shapes

@@ -17,34 +17,39 @@ _SKEW_ITERATIONS = 20
 
 def dependent_outputs(white: Samples, W: np.ndarray) -> Ambiguity | None:
     """Find outputs that share skewed or sub-Gaussian sources."""
-    if white.is_complex:
-        return None
-    W, noise = unit_rows(W), 6 / len(white) ** 0.5
+    return None if white.is_complex else find_dependence(white, W)[0]
+
+
+def find_dependence(white: Samples, W: np.ndarray) -> tuple[Ambiguity | None, np.ndarray | None]:
+    """Also return W turned to the skewed sources, if its real outputs share any."""
+    noise, turned = 6 / len(white) ** 0.5, None
     cross_skew, fourth = _cross_statistics(white, W)
     skewed = cross_skew > max(_CROSS_SKEW, noise)
     if len(rows := np.flatnonzero(skewed.any(axis=1))):
+        turned = turn_to_skewness(white, W, rows)
         # Sources may be dependent in themselves, as blinks and eye movements are. No turn helps.
-        left, _ = _cross_statistics(white, turn_to_skewness(white, W, rows)[rows])
-        skewed &= left.max() < cross_skew.max() / 2
+        skewed &= _cross_statistics(white, turned[rows])[0].max() < cross_skew.max() / 2
     kurtosis = fourth.diagonal() - 3
-    light = (kurtosis[:, None] < 0) & (kurtosis < 0)
-    exclusive = light & (fourth - 1 < (kurtosis[:, None] + kurtosis) / 10 - 2 * noise)
+    lighter = np.minimum.outer(kurtosis, kurtosis)
+    spread = np.sqrt(np.maximum(kurtosis + 2, 0))  # of an output's square
+    exclusive = (lighter < 0) & (fourth - 1 < lighter / 6 - noise * np.outer(spread, spread))
     dependent = skewed | exclusive
     np.fill_diagonal(dependent, False)
     if not dependent.any():
-        return None
-    return Ambiguity(
-        np.flatnonzero(dependent.any(axis=1)),
+        return None, None
+    reason = (
         "it leaves them dependent. PearsonICA can separate skewed sources, and EFICA can separate "
-        "sub-Gaussian ones.",
+        "sub-Gaussian ones. Waves of nearly one frequency need a longer recording."
     )
+    mixed = Ambiguity(np.flatnonzero(dependent.any(axis=1)), reason)
+    return mixed, turned if skewed.any() else None
 
 
-def may_share_skew(cross: np.ndarray, n_samples: int) -> bool:
-    """Tell from E[y_k² y_l] whether `dependent_outputs` is worth a pass."""
-    sizes = np.abs(cross)
+def may_share_skew(cross: np.ndarray, fourth: np.ndarray, n_samples: int) -> bool:
+    """Tell from E[y_k² y_l] and E[y_k⁴] whether `find_dependence` is worth a pass."""
+    sizes = np.abs(cross) / np.maximum(0.7 * np.sqrt(fourth), 1.3)[:, None]
     np.fill_diagonal(sizes, 0)
-    return sizes.max() > 1.3 * max(_CROSS_SKEW, 6 / n_samples**0.5)
+    return sizes.max() > max(_CROSS_SKEW, 6 / n_samples**0.5)
 
 
 def turn_to_skewness(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -60,7 +65,7 @@ def turn_to_skewness(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndar
 
 def _cross_statistics(white: Samples, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return how far either output of a pair follows the other's square, and E[a² b²]."""
-    cross, fourth, power = white.mean(_cross_moments, W)
+    cross, fourth, power = white.mean(_cross_moments, unit_rows(W))
     sizes = np.abs(cross) / np.sqrt(np.maximum(power, 1e-12))
     np.fill_diagonal(sizes, 0)
     return np.maximum(sizes, sizes.T), fourth

@@ -15,7 +15,7 @@ from .fixed_point import one_unit, search
 from .identifiability import gaussian_outputs
 from .nonlinearities import Nonlinearity, rational_peak, rational_tanh, signed_power
 from .silence import solve_without_silence
-from .start import polar, unit_rows
+from .start import unit_rows
 
 _TUNING_ITERATIONS = 50
 _SUPER_GAUSSIAN_MOMENT, _SUB_GAUSSIAN_MOMENT = 3.762, 2.4184
@@ -40,7 +40,7 @@ def _separate(
 ) -> Solution:
     solution = search(white, rational_tanh, tol, max_iter, random_state, start)
     W, last = solution.unmixing, solution.last_step
-    rows, variance = tune(white.fast, W, last.rows, last.variance, tol / 10)
+    rows, variance = _tune(white.fast, W, last.rows, last.variance, tol / 10)
     return solution._replace(
         unmixing=refine(rows, variance),
         ambiguity=gaussian_outputs(white.fast, W, last) or solution.ambiguity,
@@ -48,7 +48,7 @@ def _separate(
     )
 
 
-def tune(
+def _tune(
     white: Samples, W: np.ndarray, rows: np.ndarray, variance: np.ndarray, tol: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Replace one-unit `rows` and their `variance` where a better nonlinearity can be found."""
@@ -65,15 +65,23 @@ def tune(
 
 
 def refine(rows: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Take each row from its own orthogonalisation, in which it yields to more certain rows."""
-    refined = np.empty_like(rows)
-    for k in range(len(rows)):
-        weights = variance[k] / (variance + 1)
-        weights[k] = 1
-        # Rows of negligible weight would be lost in the rounding of the others.
-        weights = np.maximum(weights, 1e-8 * weights.max())
-        refined[k] = polar(weights[:, None] * rows)[k]
-    return refined
+    """Take each row from its own orthogonalisation, in which it yields to more certain rows.
+
+    Row k is that of polar(M_k), where M_k is M = diag(1 / (V + 1)) `rows` with row k weighted by
+    1 / V_k. As M_kᵀM_k is MᵀM plus a matrix of rank one, one SVD serves all k: apply Sherman and
+    Morrison's formula within A^(−1/2) = (2 / π) ∫ (A + t²)⁻¹ dt.
+    """
+    weights = 1 / (variance + 1)
+    # Rows of negligible weight would be lost in the rounding of the others.
+    weights = np.maximum(weights / weights.max(), 1e-8)
+    left, sizes, right = np.linalg.svd(weights[:, None] * rows)
+    sizes = np.maximum(sizes, 1e-16)[:, None]
+    gain = 1 + 1 / np.maximum(variance, 1e-8)
+    # The trapezoid rule in log t, whose error falls as exp(−π² / step).
+    t = np.exp(np.arange(np.log(sizes.min()) - 25, np.log(gain.max() * sizes.max()) + 25, 0.4))
+    resolvent = sizes / (sizes**2 + t**2)
+    damping = 1 + (gain**2 - 1)[:, None] * (left**2 @ (sizes * resolvent))
+    return unit_rows((left * ((t / damping) @ resolvent.T)) @ right)
 
 
 def predicted_interference(variance: np.ndarray, n_samples: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.samples import Array, Samples, namespace, row_sums
+from .._core.samples import Array, Samples, namespace
 from .mutual_information import Marginals
 from .score_basis import basis, score_coefficients
 
@@ -62,7 +62,8 @@ def _cell_scores(
     block: np.ndarray, W: np.ndarray, level: np.ndarray, rise: np.ndarray
 ) -> tuple[np.ndarray]:
     cells, offsets = _locate(block, W)
-    return ((level.take(cells) + offsets * rise.take(cells)) @ block.T,)
+    offsets *= rise.take(cells, mode="wrap")  # the quickest mode; no cell is out of range
+    return ((level.take(cells, mode="wrap") + offsets) @ block.T,)
 
 
 def least_squares(white: Samples, W: np.ndarray) -> Marginals:
@@ -79,14 +80,8 @@ def least_squares(white: Samples, W: np.ndarray) -> Marginals:
 
 
 def _basis_sums(block: Array, W: Array) -> tuple[Array, Array, Array]:
-    xp = namespace(block)
-    values, slopes = basis(W @ block, skewed=True)
-    rows, shape = (-1, block.shape[1]), values.shape[:2]
-    return (
-        xp.vecdot(values[:, :, None, :], values[:, None, :, :]),
-        xp.reshape(row_sums(xp.reshape(slopes, rows)), shape),
-        xp.reshape(xp.reshape(values, rows) @ block.T, (*shape, -1)),
-    )
+    values, gram, slope = basis(W @ block, block.shape[1], skewed=True)
+    return gram, slope, namespace(block).stack([h @ block.T for h in values], axis=1)
 
 
 def gram_charlier(white: Samples, W: np.ndarray) -> Marginals:

@@ -47,15 +47,16 @@ def measure(u: Array, chosen: tuple[int, ...]) -> tuple[Array, Array]:
     ]
     derivatives = [
         lambda: 4 * square * u,
-        lambda: xp.sign(u) * near * near,
+        lambda: u / (size + 1e-30) * near * near,
         lambda: size * (20 + size) * far * far,
         lambda: bell * (2 * bell - 1),
     ]
     first, *others = set(chosen)
     g = derivatives[first]()
     for j in others:
-        rows = xp.asarray([[each == j] for each in chosen], device=u.device)
-        g = xp.where(rows, derivatives[j](), g)
+        rows = xp.asarray([[each == j] for each in chosen], dtype=u.dtype, device=u.device)
+        g *= 1 - rows  # several times as fast as `where`
+        g += rows * derivatives[j]()
     return xp.stack(sums), g
 
 

@@ -103,25 +103,24 @@ class EntropyRate:
         """Evaluate each output of unit rows W under its filter, in one pass or rarely two."""
         mixed, own = self._lag_covariances(W)
         taps = _unit_power(own, taps)
-        negentropy, slope, (lagged, mean, power) = self._bound.tightest(
+        negentropy, slope, (by_rows, by_taps, mean, power) = self._bound.tightest(
             partial(self._mean, _bound_sums, W, taps), len(W)
         )
-        by_taps = np.vecdot(lagged, W[:, None])
         mu = np.vecdot(by_taps, taps)
         information = 1 + slope**2 * np.maximum(power - mean**2 - mu**2, 0)
 
         # The score is −J′G′(u) + linear · u, which makes E[uψ] = 1.
         slope, linear = slope[:, None], (1 + slope * mu)[:, None]
         with_innovation = np.einsum("ki,ikjl->kjl", taps, mixed)
-        correlation = linear[..., None] * with_innovation - slope[..., None] * lagged
+        by_rows = linear * (taps[:, None] @ with_innovation)[:, 0] - slope * by_rows
         log_gain, by_gain = _log_gain(taps)
-        by_taps = _apply(_whiteners(own), np.vecdot(correlation, W[:, None]) - by_gain)
+        by_taps = linear * _apply(own, taps) - slope * by_taps - by_gain
         return _Rates(
             -negentropy - log_gain,
             negentropy,
             information,
-            (taps[:, None] @ correlation)[:, 0],
-            by_taps,
+            by_rows,
+            _apply(_whiteners(own), by_taps),
             np.vecdot(taps @ own, taps).T,
         )
 
@@ -136,7 +135,7 @@ class EntropyRate:
         taps = _whiteners(own)[:, (self._order + 1) // 2]
         for _ in range(_CUBIC_ITERATIONS):
             (lagged,) = self._mean(_cubic_sums, W, taps)
-            taps = _unit_power(own, _apply(inverse, np.vecdot(lagged, W[:, None])) - 3 * taps)
+            taps = _unit_power(own, _apply(inverse, lagged) - 3 * taps)
         gain = self.rates(W, predictors).rate - self.rates(W, taps).rate
         # Gaussian outputs gain this much by chance, as every phase fits them.
         return np.where(gain[:, None] > (self._order + 1) / self._count, taps, predictors)
@@ -194,31 +193,37 @@ def _lag_products(block: Array, age: Array, order: int) -> tuple[Array]:
     return (stacked @ stacked.T,)
 
 
-def _innovations(block: Array, age: Array, W: Array, taps: Array) -> Array:
-    order = taps.shape[1] - 1
-    now, *past = _lags(W @ block, order)
-    u = taps[:, :1] * now
-    for lag, y in enumerate(past, 1):
-        u += taps[:, lag : lag + 1] * y
-    return _where_valid(u, age, order)
+def _innovations(outputs: list[Array], age: Array, taps: Array) -> Array:
+    u = taps[:, :1] * outputs[0]
+    for lag in range(1, len(outputs)):
+        u += taps[:, lag : lag + 1] * outputs[lag]
+    return _where_valid(u, age, len(outputs) - 1)
 
 
-def _lagged_correlations(g: Array, block: Array, order: int) -> Array:
-    return namespace(g).stack([g @ z.T for z in _lags(block, order)], axis=1)
+def _with_each_lag(g: Array, outputs: list[Array]) -> Array:
+    xp = namespace(g)
+    return xp.stack([xp.vecdot(g, y) for y in outputs], axis=1)
 
 
 def _bound_sums(
     block: Array, age: Array, W: Array, taps: Array, chosen: tuple[int, ...]
 ) -> tuple[Array, ...]:
-    order = taps.shape[1] - 1
-    sums, g = measure(_innovations(block, age, W, taps), chosen)
+    """Sum each G(u), the chosen one's derivatives by W and by the taps, and its G′ and G′²."""
+    xp, order = namespace(block), taps.shape[1] - 1
+    outputs = _lags(W @ block, order)
+    sums, g = measure(_innovations(outputs, age, taps), chosen)
     g = _where_valid(g, age, order)
-    return sums, _lagged_correlations(g, block, order), row_sums(g), namespace(g).vecdot(g, g)
+    # Filtering g backwards in time leaves one product with the block, not one for each lag.
+    backwards = xp.zeros((g.shape[0], block.shape[1]), dtype=g.dtype, device=g.device)
+    for lag in range(order + 1):
+        backwards[:, order - lag : block.shape[1] - lag] += taps[:, lag : lag + 1] * g
+    return sums, backwards @ block.T, _with_each_lag(g, outputs), row_sums(g), xp.vecdot(g, g)
 
 
 def _cubic_sums(block: Array, age: Array, W: Array, taps: Array) -> tuple[Array]:
-    u = _innovations(block, age, W, taps)
-    return (_lagged_correlations(u * u * u, block, taps.shape[1] - 1),)
+    outputs = _lags(W @ block, taps.shape[1] - 1)
+    u = _innovations(outputs, age, taps)
+    return (_with_each_lag(u * u * u, outputs),)
 
 
 def _ambiguity(

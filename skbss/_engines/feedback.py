@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from .._core.base import Solution
 from .._core.progress import report_step
 from .._core.samples import Array, Samples, namespace
+from .choices import Choices
 from .quasi_newton import solve_pairs
 from .start import unit_rows
 
@@ -19,7 +20,6 @@ _FIRST_RATE = 0.5
 _LAST_RATE = 1e8
 _MAX_CHANGE = 0.3  # the most of one output that an implicit step may add to another
 _CURVATURE_FLOOR = 0.02
-_MAX_SWITCHES = 10  # a near-Gaussian output could change its nonlinearity for ever
 
 
 def pair_with_channels(patterns: np.ndarray) -> np.ndarray:
@@ -41,15 +41,13 @@ def learn(
     """
     n = len(W)
     W, last_change = unit_rows(W), np.zeros((n, n))
-    cubed, n_switches = np.zeros(n, dtype=bool), np.zeros(n, dtype=int)
+    cubed = Choices(np.zeros(n, dtype=bool))
     rate, damping = _FIRST_RATE, 1.0
     for n_iter in range(max_iter + 1):
         by_tanh, tanh_slopes, by_cube, cube_slopes = white.mean(_sums, W)
         # Each f is stable on an output for which E[f′] > E[y f].
-        wanted = (by_cube.diagonal() < 3) & (by_tanh.diagonal() > 1 - tanh_slopes[:, -1])
-        switches = (wanted != cubed) & (n_switches < _MAX_SWITCHES)
-        cubed, n_switches = cubed ^ switches, n_switches + switches
-        signal = np.where(cubed[:, None], by_cube, by_tanh)
+        cubed.follow((by_cube.diagonal() < 3) & (by_tanh.diagonal() > 1 - tanh_slopes[:, -1]))
+        signal = np.where(cubed.current[:, None], by_cube, by_tanh)
         gain = signal.diagonal()[:, None].copy()
         np.fill_diagonal(signal, 0)
         report_step(size := np.abs(signal).max())
@@ -62,7 +60,7 @@ def learn(
         network = patterns[order] / patterns[order].diagonal()  # I + C
         scales = patterns[order].diagonal()  # of y, against unit variance; they hold the signs
         if learning_rate is None:
-            slopes = np.where(cubed[:, None], cube_slopes, 1 - tanh_slopes[:, :-1])
+            slopes = np.where(cubed.current[:, None], cube_slopes, 1 - tanh_slopes[:, :-1])
             step, change = _implicit_step(network, scales, signal, slopes, gain, rate)
             # The Jacobian is that of independent outputs, so on real data a step can overshoot.
             overshoots = np.vdot(change, last_change) < -0.5 * np.vdot(last_change, last_change)

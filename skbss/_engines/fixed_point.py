@@ -16,7 +16,7 @@ from .._core.samples import Array, Samples, namespace
 from .._core.whitening import White
 from .nonlinearities import Nonlinearity
 from .saddles import solve_past_saddles
-from .start import coarse_samples, polar, starting_rotation, unit_phases, unit_rows, warm_rotation
+from .start import coarse_samples, first_rotation, polar, unit_phases, unit_rows
 
 _SINGLE_PRECISION_TOL = 1e-10
 _COARSE_TOL = 1e-3
@@ -86,17 +86,34 @@ def search(
 ) -> Solution:
     """Run the symmetric iteration past any saddle; without a `start`, on a subset first."""
     coarse = coarse_samples(white.fast)
-    start = warm_rotation(white) if start is None else start
     if start is None:
-        start = starting_rotation(coarse or white.fast, random_state)
-        if coarse is not None:
-            start = approach(coarse, nonlinearity, start)
+        start = first_rotation(
+            white, random_state, coarse, lambda subset, W: approach(subset, nonlinearity, W)
+        )
     solve = partial(symmetric, white, nonlinearity, tol)
     return solve_past_saddles(solve, white.fast, coarse, start, max_iter)[0]
 
 
-def deflation(
-    white: White, nonlinearity: Nonlinearity | Refitted, tol: float, W: np.ndarray, max_iter: int
+def search_by_deflation(
+    white: White,
+    nonlinearity: Nonlinearity,
+    tol: float,
+    max_iter: int,
+    random_state: Any,
+    start: np.ndarray | None = None,
+) -> Solution:
+    """Run the deflation past any saddle.
+
+    The result depends on the start, which a subset would tie to the order of the rows.
+    """
+    if start is None:
+        start = first_rotation(white, random_state)
+    solve = partial(_deflation, white, nonlinearity, tol)
+    return solve_past_saddles(solve, white.fast, None, start, max_iter)[0]
+
+
+def _deflation(
+    white: White, nonlinearity: Nonlinearity, tol: float, W: np.ndarray, max_iter: int
 ) -> Solution:
     """Find one row after another, each orthogonal to those before. Count the longest search."""
     found, n_iter, converged = W[:0], 1, True
@@ -125,7 +142,8 @@ def _converge(
     first = _iterate(white.fast, nonlinearity, normalise, fast_tol, W, max_iter)
     if tol == fast_tol:
         return first
-    last = _iterate(white.exact, nonlinearity, normalise, tol, first[0], max_iter - first.n_iter)
+    W, max_iter = first.unmixing, max_iter - first.n_iter
+    last = _iterate(white.exact, nonlinearity, normalise, tol, W, max_iter)
     return last._replace(n_iter=first.n_iter + last.n_iter)
 
 
@@ -137,13 +155,7 @@ def _iterate(
     W: np.ndarray,
     max_iter: int,
 ) -> Solution:
-    """Iterate plainly while that is quick, as it is where the model holds.
-
-    On real data the iteration crawls or cycles. Momentum cures the first and damping the second,
-    and neither moves a fixed point.
-    """
-    velocity = last_move = np.zeros(W.shape)
-    rate, streak, tol = 1.0, 0, max(tol, 1e-28)
+    pace, tol = Pace(), max(tol, 1e-28)
     for n_iter in range(1, max_iter + 1):
         last = step(white, W, nonlinearity)
         target = normalise(last.rows)
@@ -151,16 +163,37 @@ def _iterate(
         move = target - W
         report_step(change := _change(move))
         # In a crawl, a short step does not mean that the end is near. The momentum must die too.
-        if change <= tol and _change(velocity) <= tol:
+        if change <= tol and (pace.is_plain or _change(pace.velocity) <= tol):
             return Solution(target, n_iter, last_step=last)
-        if n_iter <= _PLAIN_ITERATIONS:
-            W, last_move = target, move
-            continue
-        rate = max(rate / 2, 1 / 64) if reverses(move, last_move) else min(rate * 1.1, 1)
-        streak = streak + 1 if np.vdot(move, velocity).real > 0 else 0
-        velocity = rate * move + min(streak / (streak + 1), _MOMENTUM) * velocity
-        W, last_move = normalise(W + velocity), move
+        move = pace.adjust(move)
+        W = target if pace.is_plain else normalise(W + move)
     return Solution(W, max_iter, converged=False, last_step=step(white, W, nonlinearity))
+
+
+class Pace:
+    """Takes the first moves as they are, which is quickest where the model holds.
+
+    On real data an iteration crawls or cycles. Momentum cures the first and damping the second,
+    and neither moves a fixed point.
+    """
+
+    def __init__(self) -> None:
+        self.is_plain = True
+        self._n_moves, self._streak, self._rate = 0, 0, 1.0
+
+    def adjust(self, move: np.ndarray) -> np.ndarray:
+        """Return the move to make in place of this one."""
+        self._n_moves += 1
+        self.is_plain = self._n_moves <= _PLAIN_ITERATIONS
+        if self.is_plain:
+            self._last_move, self.velocity = move, np.zeros(move.shape, move.dtype)
+            return move
+        turns_back, self._last_move = reverses(move, self._last_move), move
+        self._rate = max(self._rate / 2, 1 / 64) if turns_back else min(self._rate * 1.1, 1)
+        self._streak = self._streak + 1 if np.vdot(move, self.velocity).real > 0 else 0
+        momentum = min(self._streak / (self._streak + 1), _MOMENTUM)
+        self.velocity = self._rate * move + momentum * self.velocity
+        return self.velocity
 
 
 def reverses(move: np.ndarray, last: np.ndarray) -> bool:

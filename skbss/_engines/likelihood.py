@@ -8,12 +8,13 @@ import numpy as np
 from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
+from .choices import Choices
 from .fixed_point import step
 from .identifiability import gaussian_outputs, sub_gaussian_outputs
 from .nonlinearities import tanh
 from .quasi_newton import Point, QuasiNewton, solve_pairs
 from .saddles import solve_past_saddles
-from .start import coarse_samples, polar, starting_rotation, unit_rows
+from .start import coarse_samples, first_rotation, unit_rows
 
 _SINGLE_PRECISION_TOL = 1e-6  # below this, convergence is confirmed in float64
 _COARSE_TOL = 5e-3
@@ -21,7 +22,6 @@ _COARSE_ITERATIONS = 60
 _SCALING_ROWS, _SCALING_STEPS = 4000, 5
 _CURVATURE_FLOOR = 0.003
 _CURVATURE_REACH = 0.3  # how far a row may move before the curvature is measured again
-_MAX_SIGN_CHANGES = 10  # a near-Gaussian output could change sides for ever
 
 
 def maximise_likelihood(
@@ -40,19 +40,21 @@ def maximise_likelihood(
     """
     model = _LogCosh(white.fast.n_channels, orthogonal, extended, log_cosh_weight)
     coarse = coarse_samples(white.fast)
-    if white.start is not None:
-        W = polar(white.start) if orthogonal else _at_best_scale(model, white.fast, white.start)
+    if white.start is None or orthogonal:
+        W = first_rotation(white, random_state, coarse, partial(_approach, model))
     else:
-        W = starting_rotation(coarse or white.fast, random_state)
-    if coarse is not None and white.start is None:
-        evaluate = partial(model.evaluate, coarse)
-        W = QuasiNewton().minimise(evaluate, W, _COARSE_TOL, _COARSE_ITERATIONS).unmixing
+        W = _at_best_scale(model, white.fast, white.start)
     solve = partial(_converge, model, white, tol)
     solution, mixed = solve_past_saddles(solve, white.fast, coarse, W, max_iter)
     statistics = step(white.fast, unit_rows(solution.unmixing), tanh)
     ambiguity = None if extended else sub_gaussian_outputs(len(white.fast), statistics, mixed)
     ambiguity = ambiguity or gaussian_outputs(white.fast, solution.unmixing, statistics)
     return solution.doubting(ambiguity)
+
+
+def _approach(model: "_LogCosh", coarse: Samples, W: np.ndarray) -> np.ndarray:
+    evaluate = partial(model.evaluate, coarse)
+    return QuasiNewton().minimise(evaluate, W, _COARSE_TOL, _COARSE_ITERATIONS).unmixing
 
 
 def _at_best_scale(model: "_LogCosh", white: Samples, W: np.ndarray) -> np.ndarray:
@@ -86,13 +88,13 @@ class _LogCosh:
     def __init__(self, n_sources: int, orthogonal: bool, extended: bool, weight: float) -> None:
         self._orthogonal, self._extended = orthogonal, extended
         self._gaussian_weight = float(extended and not orthogonal)  # y² is constant if orthogonal
-        self._weights = np.full(n_sources, weight)  # of log cosh; negative if sub-Gaussian
+        self._weight = weight  # of log cosh
+        self._signs = Choices(np.ones(n_sources))  # of that weight; negative if sub-Gaussian
         self.restart()
 
     def restart(self) -> None:
-        n_sources = len(self._weights)
-        self._sign_changes = np.zeros(n_sources, dtype=int)
-        self._measured_at = np.zeros((n_sources, n_sources))
+        self._signs = Choices(self._signs.current)
+        self._measured_at = np.zeros(2 * self._signs.current.shape)
 
     def evaluate(self, white: Samples, W: np.ndarray) -> Point:
         covariance = W @ W.T
@@ -113,8 +115,8 @@ class _LogCosh:
         noise = 4 * eps * (len(W) + log_cosh.sum())
 
         def point() -> Point:
-            weights, gaussian = self._weights[:, None], self._gaussian_weight
-            loss = self._weights @ log_cosh + gaussian * variance.sum() / 2 - log_det
+            weights, gaussian = self._weight * self._signs.current[:, None], self._gaussian_weight
+            loss = weights[:, 0] @ log_cosh + gaussian * variance.sum() / 2 - log_det
             gradient = weights * correlation
             if self._orthogonal:
                 gradient = (gradient - gradient.T) / 2
@@ -129,12 +131,8 @@ class _LogCosh:
             return Point(loss, noise, gradient, precondition, np.abs(gradient).max(), adapt, eps)
 
         def adapt() -> Point | None:
-            wrong = (stability * self._weights < 0) & (self._sign_changes < _MAX_SIGN_CHANGES)
-            if not (self._extended and wrong.any()):
-                return None
-            self._weights[wrong] *= -1
-            self._sign_changes += wrong
-            return point()
+            changed = self._extended and self._signs.follow(np.copysign(1, stability))
+            return point() if changed else None
 
         return point()
 

@@ -14,10 +14,11 @@ from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace
 from .._core.whitening import White
 from . import fixed_point, lambda_law
+from .choices import Choices
 from .identifiability import gaussian_outputs
 from .nonlinearities import tanh
 from .saddles import solve_past_saddles
-from .start import coarse_samples, starting_rotation, warm_rotation
+from .start import coarse_samples, first_rotation
 
 # The nodes are evenly spaced in y / (_KNEE + |y|): dense near 0, and reaching far into the tails.
 _KNEE = 3.0
@@ -29,7 +30,6 @@ _SCORE_LIMIT = 20.0  # the score of a bounded density is infinite at its edges
 _FEWEST_TO_MATCH = 200  # samples; with fewer, single ones near those edges make the steps cycle
 _SMOOTHING = 0.05  # of |y|, whose slope would otherwise be a spike at 0
 _VERY_PEAKED = 23.0  # a fourth moment
-_MAX_CHANGES = 10  # an output at the border of two families could change sides for ever
 
 
 class Model(NamedTuple):
@@ -111,26 +111,25 @@ def solve(white: White, model: Model, tol: float, max_iter: int, random_state: A
         return fixed_point.symmetric(white, _refitted(model, len(W)), tol, W, max_iter)
 
     coarse = coarse_samples(white.fast)
-    if (W := warm_rotation(white)) is None:
-        W = starting_rotation(coarse or white.fast, random_state)
-        W = fixed_point.approach(coarse or white.fast, tanh, W)
+    W = first_rotation(white, random_state, coarse or white.fast, _approach_by_tanh)
     solution, _ = solve_past_saddles(converge, white.fast, coarse, W, max_iter)
     statistics = _non_gaussianity(white.fast, solution.unmixing, model)
     return solution.doubting(gaussian_outputs(white.fast, solution.unmixing, statistics))
 
 
+def _approach_by_tanh(white: Samples, W: np.ndarray) -> np.ndarray:
+    return fixed_point.approach(white, tanh, W)
+
+
 def _refitted(model: Model, n_outputs: int) -> fixed_point.Refitted:
-    chosen, changes = np.full(n_outputs, -1), np.zeros(n_outputs, dtype=int)
+    chosen = Choices(np.full(n_outputs, -1))
 
     def step(white: Samples, W: np.ndarray) -> fixed_point.Step:
         m3, m4 = white.mean(_moment_sums, W)
-        wanted = model.assign(m3, m4, len(white))
-        changing = (wanted != chosen) & (changes < _MAX_CHANGES)
-        chosen[changing] = wanted[changing]
-        changes[changing] += 1
+        chosen.follow(model.assign(m3, m4, len(white)))
         table = np.empty((n_outputs, len(NODES)))
         for index, family in enumerate(model.families):
-            if (members := chosen == index).any():
+            if (members := chosen.current == index).any():
                 table[members] = family(m3[members], m4[members])
         rises = np.diff(table, append=table[:, -1:])
         means = white.mean(_table_sums, W, table.ravel(), rises.ravel(), row_size=4 * n_outputs)

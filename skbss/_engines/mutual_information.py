@@ -12,7 +12,7 @@ from .._core.whitening import White
 from . import fixed_point
 from .identifiability import gaussian_outputs
 from .nonlinearities import Nonlinearity, rational_tanh, tanh
-from .quasi_newton import Point, QuasiNewton, _move, solve_pairs
+from .quasi_newton import Point, QuasiNewton, relative_move, solve_pairs
 from .saddles import solve_past_saddles
 from .start import coarse_samples, polar, starting_rotation, unit_rows
 
@@ -64,13 +64,13 @@ def _near_fastica(white: Samples, random_state: Any) -> np.ndarray:
     def approach(W: np.ndarray, _: int) -> Solution:
         return Solution(fixed_point.approach(white, rational_tanh, W))
 
-    W = starting_rotation(white, random_state=random_state)
+    W = starting_rotation(white, random_state)
     return solve_past_saddles(approach, white, None, W, 0)[0].unmixing
 
 
 def move_unit_rows(W: np.ndarray, step: np.ndarray) -> np.ndarray:
     """Take a relative step and restore unit variance, on which the cost does not depend."""
-    return unit_rows(_move(W, step))
+    return unit_rows(relative_move(W, step))
 
 
 def evaluate(estimator: EntropyEstimator, white: Samples, orthogonal: bool, W: np.ndarray) -> Point:

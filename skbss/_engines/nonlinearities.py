@@ -14,7 +14,7 @@ Nonlinearity = Callable[[Array], tuple[Array, Array]]
 
 
 def tanh(y: Array, alpha: float = 1.0) -> tuple[Array, Array]:
-    """G = tanh(αy), the derivative of log cosh."""
+    """Evaluate g = tanh(αy), the derivative of log cosh."""
     xp = namespace(y)
     if alpha != 1:
         y *= alpha
@@ -23,7 +23,7 @@ def tanh(y: Array, alpha: float = 1.0) -> tuple[Array, Array]:
 
 
 def gauss(y: Array) -> tuple[Array, Array]:
-    """G = y exp(-y²/2)."""
+    """Evaluate g = y exp(-y²/2)."""
     xp = namespace(y)
     g = xp.exp(-0.5 * y * y)
     slope = row_sums(g)
@@ -32,7 +32,7 @@ def gauss(y: Array) -> tuple[Array, Array]:
 
 
 def cube(y: Array) -> tuple[Array, Array]:
-    """G = y³, which makes the contrast kurtosis."""
+    """Evaluate g = y³, which makes the contrast kurtosis."""
     g = y * y
     slope = 3 * row_sums(g)
     g *= y
@@ -40,10 +40,10 @@ def cube(y: Array) -> tuple[Array, Array]:
 
 
 def signed_power(y: Array, exponent: int) -> tuple[Array, Array]:
-    """G = sign(y) |y|^exponent, the score of a sub-Gaussian generalised Gaussian."""
+    """Evaluate g = sign(y) |y|^exponent, the score of a sub-Gaussian generalised Gaussian."""
     xp = namespace(y)
     # Held where neither g² overflows float32 nor g turns subnormal, which is slow.
-    size = xp.minimum(xp.maximum(xp.abs(y), 0.06), 10.0) if exponent > 3 else xp.abs(y)
+    size = xp.clip(xp.abs(y), 0.06, 10.0) if exponent > 3 else xp.abs(y)
     g = size ** float(exponent - 1)
     slope = exponent * row_sums(g)
     g *= y
@@ -51,7 +51,7 @@ def signed_power(y: Array, exponent: int) -> tuple[Array, Array]:
 
 
 def rational_tanh(y: Array) -> tuple[Array, Array]:
-    """G = y / (1 + y²/4), which behaves like tanh."""
+    """Evaluate g = y / (1 + y²/4), which behaves like tanh."""
     damping = y * y
     damping += 4
     damping = 4 / damping
@@ -60,7 +60,7 @@ def rational_tanh(y: Array) -> tuple[Array, Array]:
 
 
 def rational_peak(y: Array, sharpness: float) -> tuple[Array, Array]:
-    """G = y / (1 + b|y|)², for super-Gaussian sources."""
+    """Evaluate g = y / (1 + b|y|)², for super-Gaussian sources."""
     xp = namespace(y)
     damping = xp.abs(y)
     damping += 1 / sharpness

@@ -32,7 +32,7 @@ class Point(NamedTuple):
     least_step: float = 0.0  # a shorter one is lost when W is rounded for the evaluation
 
 
-def _move(W: np.ndarray, step: np.ndarray) -> np.ndarray:
+def relative_move(W: np.ndarray, step: np.ndarray) -> np.ndarray:
     """Apply the Cayley transform, which agrees with expm to second order.
 
     An antisymmetric step is then an exact rotation. That keeps an orthogonal W orthogonal, and
@@ -50,7 +50,9 @@ class QuasiNewton:
     """
 
     def __init__(
-        self, move: Callable[[np.ndarray, np.ndarray], np.ndarray] = _move, resolution: float = 0.0
+        self,
+        move: Callable[[np.ndarray, np.ndarray], np.ndarray] = relative_move,
+        resolution: float = 0.0,
     ) -> None:
         self._move, self._resolution = move, resolution
         self._memory: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)

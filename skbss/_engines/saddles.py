@@ -10,12 +10,13 @@ import numpy as np
 
 from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace, row_sums
-from .dependence import dependent_outputs, may_share_skew, turn_to_skewness
+from .dependence import dependent_outputs, find_dependence, may_share_skew
 from .start import unit_rows
 
 _GAUSSIAN_CONTRAST = 0.412755  # E[y² / (1 + |y|)] for a standard normal y
 _GAUSSIAN_SPREAD = 0.1  # the deviation of its estimate at unit variance, times √n_samples
 _MAX_ROUNDS = 5
+_EXCLUSION = -0.06  # a covariance of tanh² a and b²; a third of that of a sine and a cosine
 
 Contrast = Callable[[Samples, np.ndarray], np.ndarray]
 """How far from Gaussian each row's output is, scaled so that noise gives about 1 / n_samples."""
@@ -43,7 +44,7 @@ def solve_past_saddles(
     """Call ``solve(W, max_iter)``, and again from any better point that the test finds.
 
     Also return the rows that are clearly mixtures, but to which the solver comes back. Rows that
-    still share skewed sources are the solution's ambiguity.
+    are still plainly dependent are the solution's ambiguity.
     """
     solution = solve(W, max_iter)
     probe, stuck = coarse or white, np.empty(0, dtype=int)
@@ -55,29 +56,35 @@ def solve_past_saddles(
     for _ in range(_MAX_ROUNDS):
         if not solution.converged:
             return solution, stuck
-        *curvature, cross_skew = probe.mean(_curvature_sums, unit_rows(solution.unmixing))
-        turned, clear = _turn_saddles(
-            white, solution.unmixing, _dependent_pairs(*curvature), contrast
-        )
+        cross, power, mu, cross_skew, fourth = probe.mean(_sums, unit_rows(solution.unmixing))
+        cross -= power[:, None]
+        stability = 1 - power - mu  # negative for a sub-Gaussian output
+        pairs = _dependent_pairs(cross, stability)
+        turned, clear = _turn_saddles(white, solution.unmixing, pairs, contrast)
         if turned is None:
             break
         again = again_from(turned)
         if not again.converged and len(clear):
             return again, stuck
         before, after = (contrast(white, s.unmixing).sum() for s in (solution, again))
-        moved = np.abs(unit_rows(again[0]) @ unit_rows(solution[0]).T).max(axis=1).min() < 0.99
+        cosines = np.abs(unit_rows(again.unmixing) @ unit_rows(solution.unmixing).T)
+        moved = cosines.max(axis=1).min() < 0.99
         if not (again.converged and moved and after > before):
             solution, stuck = solution._replace(n_iter=again.n_iter), clear
             break
         solution = again
 
+    may_exclude = cross[stability < 0].min(initial=0) < _EXCLUSION
+    if not (may_exclude or may_share_skew(cross_skew, fourth, len(probe))):
+        return solution, stuck
+    mixed, turned = find_dependence(white, solution.unmixing)
     # On skewed sources, an even contrast also has false optima that no 45° turn leaves.
-    if may_share_skew(cross_skew, len(probe)) and (mixed := dependent_outputs(white, solution[0])):
-        again = again_from(turn_to_skewness(probe, solution.unmixing, mixed.rows))
+    if turned is not None:
+        again = again_from(turned)
         if again.converged and dependent_outputs(white, again.unmixing) is None:
             return again, stuck[:0]
-        solution = solution._replace(n_iter=again.n_iter, ambiguity=mixed)
-    return solution, stuck
+        solution = solution._replace(n_iter=again.n_iter)
+    return solution.doubting(mixed), stuck
 
 
 def _turn_saddles(
@@ -106,23 +113,23 @@ def _turn_saddles(
     return None if free.all() else rows * lengths, np.array(clear, dtype=int)
 
 
-def _dependent_pairs(
-    cross: np.ndarray, power: np.ndarray, mu: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the pairs whose curvature of the tanh contrast is least like independent sources'."""
-    strength = np.abs(1 - power - mu)
-    dependence = np.abs(cross - power[:, None]) - strength[:, None] / 2
-    excess, index = dependence + dependence.T, np.arange(len(mu))
+def _dependent_pairs(cross: np.ndarray, stability: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs whose curvature of the tanh contrast is least like independent sources'.
+
+    `cross` is the covariance of tanh² y_k and y_l².
+    """
+    dependence = np.abs(cross) - np.abs(stability)[:, None] / 2
+    excess, index = dependence + dependence.T, np.arange(len(cross))
     first, second = np.nonzero((excess > 0) & (index[:, None] < index))
-    worst = np.argsort(-excess[first, second])[: 2 * len(mu)]
+    worst = np.argsort(-excess[first, second])[: 2 * len(cross)]
     return first[worst], second[worst]
 
 
-def _curvature_sums(block: Array, W: Array) -> tuple[Array, ...]:
+def _sums(block: Array, W: Array) -> tuple[Array, ...]:
     xp = namespace(block)
     y = W @ block
     g = xp.tanh(y)
     mu = xp.vecdot(g, y)
     g *= g
     squares = y * y
-    return g @ squares.T, row_sums(g), mu, squares @ y.T
+    return g @ squares.T, row_sums(g), mu, squares @ y.T, xp.vecdot(squares, squares)

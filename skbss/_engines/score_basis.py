@@ -11,22 +11,31 @@ from .._core.samples import Array, namespace
 _SHARPNESS = 6.0
 
 
-def basis(y: Array, skewed: bool = False) -> tuple[Array, Array]:
-    """Return h(y) and h′(y). For y of shape (..., n_rows), each has (..., n_functions, n_rows).
+def basis(y: Array, n_rows: Array, skewed: bool = False) -> tuple[list[Array], Array, Array]:
+    """Return the functions h(y), and the sums of hhᵀ and of h′ along the last axis.
 
-    The functions are y, y³ and y / (1 + 6|y|)², followed if `skewed` by 1 and y². Rows of zero
-    padding add nothing to sums of the first three, but must be masked out of the derivatives.
+    They are y, y³ and y / (1 + 6|y|)², followed if `skewed` by y² and 1. Only `n_rows` values
+    count, for each sum or for all. Any others must be zeros, and then `skewed` must be false.
     """
     xp = namespace(y)
-    ones, square = xp.ones_like(y), y * y
-    damping = (1 / _SHARPNESS) / (xp.abs(y) + 1 / _SHARPNESS)
+    square = y * y
+    damping = xp.abs(y)
+    damping += 1 / _SHARPNESS
+    damping = (1 / _SHARPNESS) / damping
     peak = damping * damping
-    values = [y, square * y, peak * y]
-    slopes = [ones, 3 * square, peak * (2 * damping - 1)]
+    ones = xp.ones(y.shape[-1], dtype=y.dtype, device=y.device)
+    power = xp.vecdot(y, y)
+    peak_slope = 2 * xp.vecdot(peak, damping) - xp.vecdot(peak, ones) - (y.shape[-1] - n_rows)
+    peak *= y
+    values = [y, square * y, peak]
+    slopes = [xp.zeros_like(power) + n_rows, 3 * power, peak_slope]
     if skewed:
-        values += [ones, square]
-        slopes += [xp.zeros_like(y), 2 * y]
-    return xp.stack(values, axis=-2), xp.stack(slopes, axis=-2)
+        values += [square, xp.ones_like(y)]
+        slopes += [2 * xp.vecdot(y, ones), xp.zeros_like(power)]
+    indices = range(len(values))
+    products = [[xp.vecdot(values[i], values[j]) for j in range(i + 1)] for i in indices]
+    gram = xp.stack([products[max(i, j)][min(i, j)] for i in indices for j in indices], axis=-1)
+    return values, xp.reshape(gram, (*power.shape, len(values), -1)), xp.stack(slopes, axis=-1)
 
 
 def score_coefficients(gram: np.ndarray, slope: np.ndarray, ridge: float = 1e-6) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Cheap ways to get near a solution."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,11 +49,20 @@ def warm_rotation(white: White, whitener: np.ndarray | None = None) -> np.ndarra
     return polar(white.start if whitener is None else white.start @ np.linalg.inv(whitener))
 
 
-def first_rotation(white: White, random_state: Any = None) -> np.ndarray:
-    """Return the rotation of an earlier fit, or else the one that the samples suggest."""
-    return (
-        starting_rotation(white.fast, random_state) if white.start is None else polar(white.start)
-    )
+def first_rotation(
+    white: White,
+    random_state: Any = None,
+    coarse: Samples | None = None,
+    approach: Callable[[Samples, np.ndarray], np.ndarray] | None = None,
+) -> np.ndarray:
+    """Return the rotation of an earlier fit, or else the one that the samples suggest.
+
+    Given `coarse` samples, the latter comes from those, and ``approach(coarse, W)`` improves it.
+    """
+    if (W := warm_rotation(white)) is not None:
+        return W
+    W = starting_rotation(coarse or white.fast, random_state)
+    return approach(coarse, W) if coarse and approach else W
 
 
 def starting_rotation(white: Samples, random_state: Any = None) -> np.ndarray:

@@ -104,7 +104,7 @@ class ComplexFastICA(InstantaneousBSS):
         return separate(white, self._update, self.tol, self.max_iter, self.random_state)
 
     def _update(self, white: Samples, W: np.ndarray, pseudo: np.ndarray) -> Step:
-        exponents = np.full(len(W), _EXPONENTS[self.fun])
+        exponent = _EXPONENTS[self.fun]
         if self.circular and white.is_complex:
-            return power_step(white, W, exponents, 0.1, None)
-        return power_step(white, W, exponents, 0.05, pseudo)
+            return power_step(white, W, exponent, 0.1, None)
+        return power_step(white, W, exponent, 0.05, pseudo)

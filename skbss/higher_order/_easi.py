@@ -1,8 +1,7 @@
 """EASI: equivariant adaptive separation via independence."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
-from functools import partial
+from dataclasses import fields
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -17,11 +16,10 @@ from .._core.samples import Samples
 from .._core.separator import output_dtype
 from .._core.validation import check_recording, refuse_chunks, warn
 from .._core.whitening import White, Whitening, refuse_large_values, sorted_probe
-from .._engines.easi import Tracker, average_rule, stability_moments
+from .._engines import easi
 from .._engines.feedback import pair_with_channels
-from .._engines.identifiability import gaussian_outputs
-from .._engines.saddles import solve_past_saddles
-from .._engines.start import coarse_samples, starting_rotation, unit_rows, warm_rotation
+from .._engines.start import starting_rotation, unit_rows
+from .._engines.tracker import Tracker, stability_moments
 from ..exceptions import DataWarning
 
 LEARNING_RATE = Rule(
@@ -30,8 +28,6 @@ LEARNING_RATE = Rule(
 )
 _START_ROWS = 200
 _START_ROWS_PER_CHANNEL = 10
-_COARSE_TOL = 1e-2
-_COARSE_ITERATIONS = 100
 
 
 @fill_docstring
@@ -82,7 +78,7 @@ class EASI(InstantaneousBSS):
     The paper leaves g open. Here it is ``±4 (tanh y - c y)``, where c makes it uncorrelated with y
     and each output's sign is learned from the paper's stability condition.
 
-    `fit` whitens exactly, gives each pair of outputs its own λ, adds momentum, and applies the
+    `fit` whitens exactly, gives each pair of outputs its own λ, and has the momentum and the
     saddle-point test of :class:`FastICA`. Its solution is that of Picard-O.
 
     `partial_fit` uses the paper's normalised update, averaged over a batch, and also tracks the
@@ -112,6 +108,7 @@ class EASI(InstantaneousBSS):
     _rules: ClassVar[Mapping[str, Rule]] = {"learning_rate": LEARNING_RATE, "batch_size": COUNT}
     _numpy_only = True  # `partial_fit` scans the rows
     n_samples_seen_: int
+    _moments: np.ndarray  # as the other fields of `Tracker` are kept
     _waiting: np.ndarray  # rows that do not yet fill a batch, or the start
     _max_components = None
 
@@ -194,28 +191,17 @@ class EASI(InstantaneousBSS):
         return self
 
     def _solve(self, white: White) -> Solution:
-        coarse = coarse_samples(white.fast)
-        W = warm_rotation(white)
-        if W is None:
-            W = starting_rotation(coarse or white.fast, self.random_state)
-        if coarse is not None and white.start is None:
-            W = average_rule(
-                White(coarse, coarse, white.patterns), _COARSE_TOL, W, _COARSE_ITERATIONS
-            ).unmixing
-        solve = partial(average_rule, white, self.tol)
-        solution, _ = solve_past_saddles(solve, white.fast, coarse, W, self.max_iter)
-        return solution._replace(
-            ambiguity=gaussian_outputs(white.fast, solution.unmixing, solution.last_step)
-            or solution.ambiguity,
-            last_step=stability_moments(white.fast, solution.unmixing),
-        )
+        solution = easi.separate(white, self.tol, self.max_iter, self.random_state)
+        moments = stability_moments(white.fast, solution.unmixing)
+        return solution._replace(per_row={"_moments": moments})
 
     def _store(
         self, solution: Solution, whitening: Whitening, n_samples: int, dtype: str
     ) -> np.ndarray:
         order = super()._store(solution, whitening, n_samples, dtype)
-        tracker = _tracker(whitening, solution.unmixing[order], solution.last_step[:, order])
-        self._keep(_with_signs(tracker, np.vecdot(self.components_, tracker.mixing.T)))
+        rows = solution.unmixing[order]
+        signs = np.sign(np.vecdot(self.components_ @ whitening.inverse[:, : len(rows)], rows))
+        self._keep(Tracker.at(whitening, signs[:, None] * rows, self._moments))
         self._open_stream(len(whitening.mean), n_samples)
         return order
 
@@ -253,9 +239,9 @@ class EASI(InstantaneousBSS):
         # Each component takes over from the channel most like it, whatever the units.
         patterns = unit_rows(whitening.inverse)[:, : len(W)] @ W.T
         channels = pair_with_channels(patterns)
-        order = np.argsort(channels)
-        tracker = _tracker(whitening, W[order], stability_moments(white, W[order]))
-        return _with_signs(tracker, patterns[channels[order], order])
+        signs = np.copysign(1, patterns[channels, np.arange(len(W))])
+        W = (signs[:, None] * W)[np.argsort(channels)]
+        return Tracker.at(whitening, W, stability_moments(white, W))
 
     def _pass_channels_through(self, dtype: str) -> None:
         mean, deviation = self._waiting.mean(axis=0), (self._waiting - self._waiting[0]).std(axis=0)
@@ -278,20 +264,3 @@ class EASI(InstantaneousBSS):
         ratios = variances / (variances.sum() + tracker.residual_variance)
         self.explained_variance_ratio_ = ratios.astype(dtype)
         self.n_components_ = len(variances)
-
-
-def _tracker(whitening: Whitening, rotation: np.ndarray, moments: np.ndarray) -> Tracker:
-    count = len(rotation)
-    unmixing, mixing = (
-        rotation @ whitening.matrix[:count],
-        whitening.inverse[:, :count] @ rotation.T,
-    )
-    left_out = float((whitening.inverse[:, count:] ** 2).sum())
-    return Tracker(whitening.mean, unmixing, mixing, moments, left_out)
-
-
-def _with_signs(tracker: Tracker, values: np.ndarray) -> Tracker:
-    signs = np.copysign(1, values)
-    return replace(
-        tracker, unmixing=signs[:, None] * tracker.unmixing, mixing=tracker.mixing * signs
-    )

@@ -17,8 +17,7 @@ from .._core.validation import warn
 from .._core.whitening import White, Whitening
 from .._engines import fixed_point, nonlinearities
 from .._engines.identifiability import gaussian_outputs
-from .._engines.saddles import solve_past_saddles
-from .._engines.start import polar, starting_rotation
+from .._engines.start import polar
 from ..exceptions import DataWarning
 
 _FAR_FROM_WHITE = 1e6  # much above this, the powers that the solver takes overflow
@@ -176,18 +175,10 @@ class FastICA(InstantaneousBSS):
     def _solve(self, white: White) -> Solution:
         nonlinearity = self._nonlinearity()
         given = None if self.w_init is None else self._given_start(white.fast.n_channels)
-        if white.start is not None:
-            given = polar(white.start)
-        if self.algorithm == "parallel":
-            start = None if given is None else polar(given)
-            solution = fixed_point.search(
-                white, nonlinearity, self.tol, self.max_iter, self.random_state, start
-            )
-        else:
-            # The result depends on the start, which a subset would tie to the order of the rows.
-            start = starting_rotation(white.fast, self.random_state) if given is None else given
-            solve = partial(fixed_point.deflation, white, nonlinearity, self.tol)
-            solution, _ = solve_past_saddles(solve, white.fast, None, start, self.max_iter)
+        start = given if white.start is None else None  # an earlier fit comes first
+        deflates = self.algorithm == "deflation"
+        search = fixed_point.search_by_deflation if deflates else fixed_point.search
+        solution = search(white, nonlinearity, self.tol, self.max_iter, self.random_state, start)
         ambiguity = gaussian_outputs(white.fast, solution.unmixing, solution.last_step)
         return solution.doubting(ambiguity)
 
@@ -205,7 +196,8 @@ class FastICA(InstantaneousBSS):
     def _given_start(self, count: int) -> np.ndarray:
         if np.shape(self.w_init) != (count, count):  # type: ignore[arg-type]
             raise ValueError(f"w_init has invalid shape -- should be {(count, count)}")
-        return check_array(self.w_init, dtype=float, input_name="w_init")
+        start = check_array(self.w_init, dtype=float, input_name="w_init")
+        return polar(start) if self.algorithm == "parallel" else start
 
     def _whiten(self, raw: Samples, probe: np.ndarray) -> Whitening:
         whitening = super()._whiten(raw, probe)

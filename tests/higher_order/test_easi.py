@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import expm
 
 from skbss import EASI, Picard
-from skbss.exceptions import DataWarning
+from skbss.exceptions import DataWarning, IdentifiabilityWarning
 from tests.helpers import interference, mix, mixing_matrix, standardise, worst_sdr
 
 
@@ -58,7 +58,8 @@ def test_it_tracks_a_drift_that_defeats_a_fixed_matrix():
     start = (easi.components_ @ mixings[0]).round()
     Y = np.concatenate([easi.partial_fit(chunk).transform(chunk) for chunk in chunks])
     assert agreement(S @ start.T, Y) > 0.99
-    assert worst_sdr(S, Picard().fit_transform(np.concatenate(chunks))) < 8
+    with pytest.warns(IdentifiabilityWarning, match="dependent"):
+        assert worst_sdr(S, Picard().fit_transform(np.concatenate(chunks))) < 8
 
 
 def test_the_trajectory_does_not_depend_on_the_mixing():

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from skbss import EFICA, FastICA
-from skbss._engines import nonlinearities
+from skbss._engines import efica, nonlinearities
+from skbss._engines.start import polar, unit_rows
 from tests.helpers import interference, mean_isr_db, mixing_matrix, standardise
 
 
@@ -21,6 +22,16 @@ def test_is_within_a_decibel_of_the_cramer_rao_bound():
 )
 def test_beats_the_limit_of_white_outputs(draw):
     assert mean_isr_db(EFICA(), draw) < mean_isr_db(FastICA(), draw) - 5
+
+
+@pytest.mark.parametrize("decades", [0.5, 3])
+def test_each_refined_row_is_that_of_its_own_orthogonalisation(decades):
+    rng = np.random.default_rng(0)
+    rows = unit_rows(np.eye(7) + 0.2 * rng.standard_normal((7, 7)))
+    variance = 10 ** rng.uniform(-decades, decades, 7)
+    weights = np.where(np.eye(7), 1, variance[:, None] / (variance + 1))
+    expected = np.einsum("kkj->kj", polar(weights[:, :, None] * rows))
+    assert efica.refine(rows, variance) == pytest.approx(expected, abs=1e-9)
 
 
 def test_predicts_its_own_interference():

@@ -79,23 +79,28 @@ def test_scores_without_bins_need_only_the_array_api(Z, W, estimator):
 
 def test_basis_slopes_are_the_derivatives():
     y = np.linspace(-2.9, 3.1, 24).reshape(2, 3, 4)
-    above, below = (basis(y + step, skewed=True)[0] for step in (1e-6, -1e-6))
+    above, below = (np.stack(basis(y + step, 4, skewed=True)[0], -2) for step in (1e-6, -1e-6))
     assert above.shape == (2, 3, 5, 4)
-    assert_allclose(basis(y, skewed=True)[1], (above - below) / 2e-6, atol=1e-7)
+    assert_allclose(basis(y, 4, skewed=True)[2], (above - below).sum(axis=-1) / 2e-6, atol=1e-6)
+
+
+def test_padding_adds_nothing_to_the_sums_of_the_basis():
+    y = np.linspace(-2.9, 3.1, 24).reshape(2, 12)
+    for plain, padded in zip(basis(y, 12)[1:], basis(np.c_[y, 0 * y], 12)[1:], strict=True):
+        assert_allclose(padded, plain)
 
 
 def test_the_least_squares_score_has_the_identities_of_a_true_score(Z):
-    values, slopes = basis(Z.T, skewed=True)
-    theta = score_coefficients(values @ values.mT / len(Z), slopes.mean(axis=-1))[:, None]
-    score, slope = (theta @ values)[:, 0], (theta @ slopes)[:, 0]
+    values, gram, slope = basis(Z.T, len(Z), skewed=True)
+    theta = score_coefficients(gram, slope)
+    score = np.einsum("kh,hkt->kt", theta, values)
     assert_allclose(score.mean(axis=1), 0, atol=1e-4)
     assert_allclose((score * Z.T).mean(axis=1), 1, atol=1e-4)
-    assert_allclose((score**2).mean(axis=1), slope.mean(axis=1), rtol=1e-3)
+    assert_allclose((score**2).sum(axis=1), np.vecdot(theta, slope), rtol=1e-3)
 
 
 def test_the_least_squares_score_survives_silence_and_a_constant():
-    values, slopes = basis(np.outer([0, 0.3], np.ones(10)))
-    theta = score_coefficients(values @ values.mT, slopes.sum(axis=-1))
+    theta = score_coefficients(*basis(np.outer([0, 0.3], np.ones(10)), 10)[1:])
     assert np.isfinite(theta).all()
     assert not theta[0].any()
 

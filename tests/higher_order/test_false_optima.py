@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 
 import skbss
+from skbss.exceptions import IdentifiabilityWarning
 from tests.helpers import EXPORTED, mix, rich_sources, worst_sdr
 
 HIGHER_ORDER = [cls() for cls in EXPORTED if cls.__name__ in skbss.higher_order.__all__]
@@ -44,6 +45,19 @@ def test_skewness_leads_out_of_a_false_optimum(estimator):
 def test_silence_off_the_mean_is_not_taken_for_a_peak(estimator):
     S = np.concatenate([np.zeros((4000, 3)), rich_sources() + 0.1])
     assert worst_sdr(S, estimator.fit_transform(mix(S))) > 20
+
+
+def sinusoids(cycles_apart, phase):
+    cycles = np.outer(np.linspace(0, 1, 2000), [40, 40 + cycles_apart])
+    return np.sin(2 * np.pi * cycles + [0, phase])
+
+
+@pytest.mark.parametrize("name", ["FastICA", "Picard", "EASI", "HeraultJutten"])
+def test_sinusoids_are_separated_unless_too_near_in_frequency(name):
+    with pytest.warns(IdentifiabilityWarning, match="longer recording"):
+        getattr(skbss, name)().fit(mix(sinusoids(0.05, 1)))
+    S = sinusoids(1.1, -0.3)
+    assert worst_sdr(S, getattr(skbss, name)().fit_transform(mix(S))) > 20
 
 
 def test_the_baseline_of_pulses_is_not_taken_for_silence():
