@@ -1,38 +1,35 @@
 """Random sources and random instantaneous mixtures."""
 
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
 
+from .._core.parameters import COUNT, NONE, POSITIVE, Rule, check_parameters, either
+from .._engines.arrays import check_size
 from ..metrics._arrays import check_signals
+from ._random import SNR_DB, gaussian, sensor_noise, stream
 
 _DEFAULT_N_SOURCES = 3
 _POLE_RADIUS = 0.9
 _LARGEST_AUTOCORRELATION = 0.9
 # By then the filter's start from rest has decayed to 1e-9.
 _BURN_IN = 200
-
-
-def _generator(random_state: int | RandomState | Generator | None, purpose: str) -> Generator:
-    """Return a stream for one purpose, so that one seed gives noise unrelated to the sources."""
-    parent = (
-        random_state if isinstance(random_state, Generator) else check_random_state(random_state)
-    )
-    return np.random.default_rng(list(parent.bytes(16) + purpose.encode()))
-
-
-def _check_count(value: object, name: str, minimum: int) -> None:
-    if not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(f"{name} must be an integer of at least {minimum}, but got {value!r}.")
+_RULES = {
+    "n_samples": Rule("an integer of at least 2", lambda value: COUNT.accepts(value) and value > 1),
+    "n_sources": either(COUNT, NONE),
+    "n_channels": either(COUNT, NONE),
+    "snr_db": SNR_DB,
+    "condition_number": either(
+        Rule("a finite number, 1 or more", lambda value: POSITIVE.accepts(value) and value >= 1),
+        NONE,
+    ),
+}
 
 
 def _autoregressive(rng: Generator, shape: tuple[int, int]) -> NDArray:
-    # scipy.signal is slow to import, and nothing else here needs it.
-    from scipy.signal import lfilter
+    from scipy.signal import lfilter  # slow to import
 
     n_sources, n_samples = shape
     # An even count keeps 0, the autocorrelation of the other kinds, off the grid.
@@ -70,8 +67,6 @@ _KINDS: dict[str, Callable[[Generator, tuple[int, int]], NDArray]] = {
 
 
 def _kind_of_each(kind: str | Sequence[str], n_sources: int | None) -> list[str]:
-    if n_sources is not None:
-        _check_count(n_sources, "n_sources", 1)
     if isinstance(kind, str) or not np.iterable(kind):
         kinds = [str(kind)] * (n_sources or _DEFAULT_N_SOURCES)
     else:
@@ -126,9 +121,12 @@ def make_sources(
     >>> S.std(axis=0)
     array([1., 1.])
     """
-    _check_count(n_samples, "n_samples", 2)
+    options = {"n_samples": n_samples, "n_sources": n_sources, "random_state": random_state}
+    check_parameters("make_sources", options, _RULES)
+    n_samples, count = int(n_samples), n_sources or _DEFAULT_N_SOURCES
+    check_size("The sources", (n_samples + _BURN_IN, count), "Draw them in parts.")
     kinds = _kind_of_each(kind, n_sources)
-    rng = _generator(random_state, "sources")
+    rng = stream(random_state, "sources")
     sources = np.empty((n_samples, len(kinds)), complex if "complex" in kinds else float)
     for name in dict.fromkeys(kinds):
         drawn = _KINDS[name](rng, (kinds.count(name), n_samples))
@@ -138,28 +136,7 @@ def make_sources(
     return sources
 
 
-def _gaussian(rng: Generator, shape: tuple[int, ...], like: NDArray) -> NDArray:
-    """Draw values of unit variance, circular if ``like`` is complex."""
-    if np.iscomplexobj(like):
-        return (rng.standard_normal(shape) + 1j * rng.standard_normal(shape)) / np.sqrt(2)
-    return rng.standard_normal(shape)
-
-
-def _check_snr(snr_db: object) -> None:
-    if snr_db is not None and not (isinstance(snr_db, Real) and float(snr_db) > -np.inf):
-        raise ValueError(f"snr_db must be a number of decibels or None, but got {snr_db!r}.")
-
-
-def _noise(rng: Generator, X: NDArray, snr_db: float) -> NDArray:
-    deviation = np.sqrt(X.var(axis=0).mean()) * 10 ** (-snr_db / 20)
-    return deviation * _gaussian(rng, X.shape, like=X)
-
-
 def _with_condition_number(mixing: NDArray, condition_number: float) -> NDArray:
-    if not isinstance(condition_number, Real) or not 1 <= condition_number < np.inf:
-        raise ValueError(
-            f"condition_number must be finite and at least 1, but got {condition_number!r}."
-        )
     if min(mixing.shape) == 1 and condition_number != 1:
         raise ValueError("With one source or one channel, condition_number can only be 1.")
     left, singular_values, right = np.linalg.svd(mixing, full_matrices=False)
@@ -208,17 +185,18 @@ def make_mixture(
     >>> X.shape, np.allclose(X, S @ mixing.T)
     ((1000, 5), True)
     """
+    options = {"n_channels": n_channels, "snr_db": snr_db, "condition_number": condition_number}
+    check_parameters("make_mixture", options | {"random_state": random_state}, _RULES)
     (sources,) = check_signals(sources=sources)
     n_sources = sources.shape[1]
-    n_channels = n_sources if n_channels is None else n_channels
-    _check_count(n_channels, "n_channels", 1)
-    _check_snr(snr_db)
+    n_channels = int(n_channels or n_sources)
+    check_size("The mixture", (len(sources), n_channels), "Lower n_channels, or mix in parts.")
 
-    rng = _generator(random_state, "mixture")
-    mixing = _gaussian(rng, (n_channels, n_sources), like=sources)
+    rng = stream(random_state, "mixture")
+    mixing = gaussian(rng, (n_channels, n_sources), like=sources)
     if condition_number is not None:
         mixing = _with_condition_number(mixing, condition_number)
     X = sources @ mixing.T
     if snr_db is not None:
-        X += _noise(rng, X, snr_db)
+        X += sensor_noise(rng, X, snr_db)
     return X, mixing

@@ -1,14 +1,14 @@
 """Convolutive mixtures in a shoebox room, by the image-source method."""
 
-from numbers import Real
-
 import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 
+from .._core.parameters import POSITIVE, TOLERANCE, check_parameters
+from .._engines.arrays import as_double, as_numbers, check_size
 from ..metrics._arrays import check_signals
-from ._generators import _check_snr, _generator, _noise
+from ._random import SNR_DB, sensor_noise, stream
 
 _SPEED_OF_SOUND = 343.0
 _DEFAULT_SPACING = 0.08
@@ -18,6 +18,8 @@ _MAX_IMAGES = 5e6
 # Arrivals fall on a grid this much finer than the samples, and a windowed sinc then decimates it.
 _OVERSAMPLING = 32
 _SINC_HALF_WIDTH = 32
+_LONGEST_RESPONSE = 2**21
+_RULES = {"sfreq": POSITIVE, "reverberation_time": TOLERANCE, "snr_db": SNR_DB}
 
 
 def make_room_mixture(
@@ -85,14 +87,11 @@ def make_room_mixture(
     >>> X.shape, images.shape
     ((112000, 3), (112000, 2, 3))
     """
-    from scipy.signal import oaconvolve
+    from scipy.signal import oaconvolve  # slow to import
 
-    (sources,) = check_signals(sources=sources)
-    if np.iscomplexobj(sources):
-        raise ValueError("sources must be real: a room mixes sound.")
-    if not (isinstance(sfreq, Real) and 0 < sfreq < np.inf):
-        raise ValueError(f"sfreq must be a positive number of hertz, but got {sfreq!r}.")
-    _check_snr(snr_db)
+    options = {"sfreq": sfreq, "reverberation_time": reverberation_time, "snr_db": snr_db}
+    check_parameters("make_room_mixture", options | {"random_state": random_state}, _RULES)
+    (sources,) = check_signals(sources=sources, allow_complex=False)
     n_samples, n_sources = sources.shape
     mics = _centred_microphones(mic_positions, n_sources)
     talkers = _source_positions(directions, distance, n_sources)
@@ -100,6 +99,12 @@ def make_room_mixture(
 
     # A microphone may hear a source before the centroid does, and the sinc starts earlier still.
     radius = np.linalg.norm(mics, axis=1).max()
+    if (reverberation_time + 2 * radius / _SPEED_OF_SOUND) * sfreq > _LONGEST_RESPONSE:
+        raise ValueError(
+            f"The room's responses are limited to {_LONGEST_RESPONSE:,} samples. Check that sfreq "
+            "is in hertz, and mic_positions in metres."
+        )
+    check_size("The images", (n_samples, n_sources, len(mics)), "Pass shorter sources.")
     lead = int(radius / _SPEED_OF_SOUND * sfreq) + _SINC_HALF_WIDTH + 1
     images = np.empty((n_samples, n_sources, len(mics)))
     for index, talker in enumerate(talkers):
@@ -113,18 +118,12 @@ def make_room_mixture(
             images[:, index, channel] = oaconvolve(sources[:, index], response)[lead:][:n_samples]
     X = images.sum(axis=1)
     if snr_db is not None:
-        X += _noise(_generator(random_state, "room"), X, snr_db)
+        X += sensor_noise(stream(random_state, "room"), X, snr_db)
     return X, images
 
 
 def _finite(values: ArrayLike, name: str) -> NDArray:
-    try:
-        array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    if not array.size or not np.isfinite(array).all():
-        raise ValueError(f"{name} must hold finite numbers, but got {values!r}.")
-    return array
+    return as_double(as_numbers(values, name))
 
 
 def _centred_microphones(mic_positions: ArrayLike | None, n_sources: int) -> NDArray:
@@ -157,9 +156,7 @@ def _checked_room(room_size: ArrayLike, reverberation_time: float, contents: NDA
     room = _finite(room_size, "room_size")
     if room.shape != (3,) or (room <= 0).any():
         raise ValueError(f"room_size must be three positive lengths, but got {room_size!r}.")
-    if not (isinstance(reverberation_time, Real) and reverberation_time >= 0):
-        raise ValueError(f"reverberation_time must be 0 or more, but got {reverberation_time!r}.")
-    longest = np.cbrt(_MAX_IMAGES * room.prod() / 8) / _SPEED_OF_SOUND
+    longest = np.cbrt(room).prod() * np.cbrt(_MAX_IMAGES / 8) / _SPEED_OF_SOUND
     if reverberation_time > longest:
         raise ValueError(
             f"reverberation_time={reverberation_time} needs too many echoes. The limit in a room "
@@ -178,9 +175,14 @@ def _image_sources(
     talker: NDArray, room: NDArray, reverberation_time: float
 ) -> tuple[NDArray, NDArray]:
     """Return the mirror images' positions, from the array's centroid, and their walls' gain."""
-    reach = np.linalg.norm(talker) + _SPEED_OF_SOUND * reverberation_time
     if reverberation_time == 0:
         return talker[None], np.ones(1)
+    reach = np.linalg.norm(talker) + _SPEED_OF_SOUND * reverberation_time
+    if np.prod(2 * reach / room + 3) > 10 * _MAX_IMAGES:  # as in a very thin room
+        raise ValueError(
+            f"This room has too many echoes: the limit is {10 * _MAX_IMAGES:,.0f}. Lower distance "
+            "or reverberation_time, or widen room_size."
+        )
     coordinates, bounces = [], []
     for length, centroid, offset in zip(room, _ARRAY_PLACE * room, talker, strict=True):
         cells = np.arange(-int(reach / length) - 1, int(reach / length) + 2)
@@ -211,7 +213,7 @@ def _reflection_coefficient(room: NDArray, reverberation_time: float) -> float:
         return remaining.sum() / (1 / walls_per_metre).sum() - level
 
     start, end = (brentq(excess, 0, 20 * room.max(), 10 ** (-db / 10)) for db in (5, 35))
-    return np.exp(-(end - start) / (_SPEED_OF_SOUND * reverberation_time))
+    return np.exp(-(end - start) / (_SPEED_OF_SOUND * float(reverberation_time)))
 
 
 def _sampled_impulses(delays: NDArray, gains: NDArray, min_length: int) -> NDArray:

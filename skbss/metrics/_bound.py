@@ -1,10 +1,11 @@
 """The Cramér-Rao bound of independent component analysis."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import poch
+
+from .._core.parameters import COUNT, check_parameters
+from .._engines.arrays import check_size
 
 
 def _check_real(values: ArrayLike, name: str) -> NDArray[np.float64]:
@@ -86,10 +87,10 @@ def cramer_rao_bound(fisher_information: ArrayLike, n_samples: int) -> NDArray[n
         raise ValueError(
             f"fisher_information must hold one value of at least 1 per source, but got {kappa}."
         )
-    if not isinstance(n_samples, Integral) or n_samples < 1:
-        raise ValueError(f"n_samples must be a positive integer, but got {n_samples!r}.")
+    check_parameters("cramer_rao_bound", {"n_samples": n_samples}, {"n_samples": COUNT})
+    check_size("The bound", 2 * kappa.shape, "fisher_information takes one value per source.")
     # κ_l / (κ_k κ_l - 1), in a form that allows infinite κ.
     with np.errstate(divide="ignore"):
-        bound = 1 / (n_samples * (kappa[:, None] - 1 / kappa))
+        bound = 1 / (kappa[:, None] - 1 / kappa) / n_samples
     np.fill_diagonal(bound, 0)
     return bound

@@ -1,15 +1,20 @@
 """The BSS Eval measures for sources."""
 
-import warnings
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import check_signals, unit_columns
+from .._core.parameters import COUNT, check_parameters
+from .._core.validation import warn
+from .._engines.arrays import unit_columns
+from ..exceptions import DataWarning
+from ._arrays import as_signals, cosines
 from ._pairing import choose_permutation, decibels, paired
 from ._projection import lagged_products, projected_energy
+
+_MOST_TAPS = 2**15
+_MOST_SIGNALS = 256
 
 
 class BSSEvalResult(NamedTuple):
@@ -27,24 +32,29 @@ class BSSEvalResult(NamedTuple):
     permutation: NDArray[np.intp]
 
 
-def _nested_energies(
-    references: NDArray, noise: NDArray, estimates: NDArray, filter_length: int
-) -> tuple[NDArray, NDArray, NDArray]:
-    """Return the estimates' energy on each reference, on all, and on those and the noise."""
-    n_references = references.shape[1]
-    n_basis = n_references + noise.shape[1]
-    signals = np.hstack([references, noise, estimates])
-    products = lagged_products(signals, n_basis, filter_length)
-    targets = np.arange(n_basis, signals.shape[1])
+def _unit_products(groups: list[NDArray], n_basis: int, n_lags: int) -> tuple[NDArray, NDArray]:
+    """Return the `lagged_products` of all the signals at unit norm, and which are audible."""
+    if n_lags == 1:
+        products, audible = cosines(groups, slice(n_basis), slice(None))
+        return products[:, None], audible
+    n_signals = sum(group.shape[1] for group in groups)
+    if n_basis * n_lags > _MOST_TAPS or n_signals > _MOST_SIGNALS:
+        raise ValueError(
+            f"bss_eval is limited to {_MOST_TAPS:,} taps over all references and noises, and to "
+            f"{_MOST_SIGNALS} signals with the estimates. Here are {n_basis * n_lags:,} taps and "
+            f"{n_signals} signals. Lower filter_length; 1 has no limit."
+        )
+    signals = np.vstack([unit_columns(group).T for group in groups]).T
+    return lagged_products(signals, n_basis, n_lags), np.asarray(signals.any(axis=0))
 
-    def energy_on(*bases: NDArray) -> NDArray:
-        return projected_energy(np.stack([products[b][..., np.r_[b, targets]] for b in bases]))
 
-    sources = np.arange(n_references)
-    on_each = energy_on(*sources[:, None])
-    on_sources = energy_on(sources) if n_references > 1 else on_each
-    on_all = energy_on(np.arange(n_basis)) if noise.size else on_sources
-    return on_each, on_sources, on_all
+def _energy_on(products: NDArray, bases: NDArray) -> NDArray:
+    """Return each estimate's energy on each basis, which is a row of indices of signals."""
+    n_basis, _, n_signals = products.shape
+    columns = np.empty((len(bases), 1, bases.shape[1] + n_signals - n_basis), np.intp)
+    columns[:, 0, : bases.shape[1]] = bases
+    columns[:, 0, bases.shape[1] :] = np.arange(n_basis, n_signals)
+    return projected_energy(products[bases[:, :, None], :, columns].mT)
 
 
 def bss_eval(
@@ -69,7 +79,8 @@ def bss_eval(
         The separated signals. There may be fewer or more than there are sources.
     filter_length : int, default=512
         Taps of the causal filters. 1 allows only a gain, which suits instantaneous mixtures.
-        Signals should be much longer than ``filter_length * n_sources``.
+        Signals should be much longer than ``filter_length * (n_sources + n_noises)``. Above one
+        tap, that product is limited to 32,768, and the signals to 256 in all.
     noise : array-like of shape (n_samples, n_noises) or (n_samples,), default=None
         The noise that was added to the sensors, if known. Unknown noise counts as artefacts.
     match : bool, default=True
@@ -106,35 +117,34 @@ def bss_eval(
     >>> result.sir.round(), result.sar.round()
     (array([20., 20.]), array([40., 40.]))
     """
-    if not isinstance(filter_length, Integral) or filter_length < 1:
-        raise ValueError(f"filter_length must be a positive integer, but got {filter_length!r}.")
-    given = {"references": references, "estimates": estimates}
-    if noise is not None:
-        given["noise"] = noise
-    references, estimates, *noises = map(unit_columns, check_signals(allow_complex=True, **given))
-    audible = references.any(axis=0)
-    noise = noises[0][:, noises[0].any(axis=0)] if noises else references[:, :0]
-    n_weights = filter_length * (audible.sum() + noise.shape[1])
-    if len(references) < n_weights:
-        warnings.warn(
-            f"The filters have {n_weights} taps in all for {len(references)} samples, so they "
-            "can fit almost any estimate. Use longer signals or a smaller filter_length.",
-            stacklevel=2,
+    check_parameters("bss_eval", {"filter_length": filter_length}, {"filter_length": COUNT})
+    noises = {} if noise is None else {"noise": noise}
+    groups = as_signals(allow_complex=True, references=references, **noises, estimates=estimates)
+    (n_samples, n_references), n_estimates = groups[0].shape, groups[-1].shape[1]
+    n_basis = sum(group.shape[1] for group in groups[:-1])
+    products, audible = _unit_products(groups, n_basis, int(filter_length))
+    (basis,) = audible[:n_basis].nonzero()
+    sources = basis[basis < n_references]
+    if n_samples < (n_taps := int(filter_length) * len(basis)):
+        warn(
+            f"The filters have {n_taps} taps in all for {n_samples} samples, so they can fit "
+            "almost any estimate. Use longer signals or a smaller filter_length.",
+            DataWarning,
         )
 
-    ratios = np.full((4, len(audible), estimates.shape[1]), np.nan)
+    ratios = np.full((4, n_references, n_estimates), np.nan)
     sdr, sir, sar, snr = ratios
-    if audible.any():
-        target, sources, known = _nested_energies(
-            references[:, audible], noise, estimates, int(filter_length)
-        )
-        sdr[audible] = decibels(target, 1 - target)
-        sir[audible] = decibels(target, sources - target)
-        sar[audible] = decibels(known, 1 - known)
-        snr[audible] = decibels(sources, known - sources)
-        if not noise.size:
-            snr[np.isfinite(snr)] = np.inf
-    sir_can_match = audible.sum() >= max(2, estimates.any(axis=0).sum())
+    if len(sources):
+        target = _energy_on(products, sources[:, None])
+        mixed = _energy_on(products, sources[None]) if len(sources) > 1 else target
+        known = _energy_on(products, basis[None]) if len(basis) > len(sources) else mixed
+        sdr[sources], sir[sources] = decibels(target, np.array([1 - target, mixed - target]))
+        sar[sources] = decibels(known, 1 - known)
+        if len(basis) > len(sources):
+            snr[sources] = decibels(mixed, known - mixed)
+        else:
+            snr[sources] = np.where(mixed > 0, np.inf, -np.inf)
+    sir_can_match = len(sources) >= max(2, int(np.count_nonzero(audible[n_basis:])))
     permutation = choose_permutation(sir if sir_can_match else sdr, match=match)
     sdr, sir, sar, snr = (paired(ratio, permutation) for ratio in ratios)
     return BSSEvalResult(sdr, sir, sar, snr, permutation)

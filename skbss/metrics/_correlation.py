@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import rankdata
 
-from ._arrays import check_signals, unit_columns
-from ._pairing import UNMATCHED, best_permutation, choose_permutation, decibels, paired
+from .._engines.arrays import padded
+from ._arrays import as_signals, cosines
+from ._pairing import best_permutation, choose_permutation, decibels, paired
 
 _MISSED_SOURCE_DB = -30.0
 
@@ -25,10 +25,28 @@ class SourceMatch(NamedTuple):
 
 def _correlations(references: NDArray, estimates: NDArray) -> NDArray:
     """Return Pearson correlations: NaN for a constant source, 0 for a constant estimate."""
-    references = unit_columns(references, centre=True)
-    correlations = references.T @ unit_columns(estimates, centre=True).conj()
-    correlations[~references.any(axis=0)] = np.nan
+    first, second = slice(references.shape[1]), slice(references.shape[1], None)
+    correlations, varies = cosines([references, estimates], first, second, centre=True)
+    correlations[~varies[first]] = np.nan
     return correlations
+
+
+def _ranks(signals: NDArray) -> NDArray:
+    """Rank each column, with the mean rank for ties.
+
+    Ties need no stable sort, which takes `scipy.stats.rankdata` several times as long.
+    """
+    rows, places = padded(signals.T, dtype=float), np.arange(len(signals), dtype=float)
+    for row in rows:
+        order = row.argsort()
+        ordered = row.take(order)
+        rises = ordered[1:] != ordered[:-1]
+        if rises.all():
+            row[order] = places
+        else:
+            edges = np.flatnonzero(np.r_[True, rises, True])
+            row[order] = np.repeat((edges[:-1] + edges[1:] - 1) / 2, np.diff(edges))
+    return rows.T
 
 
 def _pairwise_si_sdr(references: NDArray, estimates: NDArray) -> NDArray:
@@ -64,8 +82,8 @@ def spearman_matrix(references: ArrayLike, estimates: ArrayLike) -> NDArray[np.f
     array([[ 0., -1.],
            [-1.,  0.]])
     """
-    signals = check_signals(references=references, estimates=estimates, allow_complex=False)
-    return np.clip(_correlations(*(rankdata(each, axis=0) for each in signals)), -1, 1)
+    signals = as_signals(references=references, estimates=estimates, allow_complex=False)
+    return np.clip(_correlations(*map(_ranks, signals)), -1, 1)
 
 
 def match_sources(references: ArrayLike, estimates: ArrayLike) -> SourceMatch:
@@ -83,10 +101,10 @@ def match_sources(references: ArrayLike, estimates: ArrayLike) -> SourceMatch:
     Returns
     -------
     SourceMatch
-        The named tuple ``(permutation, correlation, aligned)``. ``aligned`` keeps the scale of
-        the estimates; complex ones are turned to the phase of their source. A source left with
-        no estimate has index -1, correlation 0 and a column of zeros. A constant source has
-        correlation NaN.
+        The named tuple ``(permutation, correlation, aligned)``. ``aligned`` keeps the scale and
+        precision of the estimates; complex ones are turned to the phase of their source. A source
+        left with no estimate has index -1, correlation 0 and a column of zeros. A constant source
+        has correlation NaN.
 
     Examples
     --------
@@ -99,15 +117,15 @@ def match_sources(references: ArrayLike, estimates: ArrayLike) -> SourceMatch:
     >>> np.allclose(match.aligned, S)
     True
     """
-    references, estimates = check_signals(references=references, estimates=estimates)
+    references, estimates = as_signals(references=references, estimates=estimates)
     correlations = _correlations(references, estimates)
     permutation = best_permutation(np.abs(correlations))
     matched = paired(correlations, permutation, missed=0)
     signs = np.sign(np.where(np.abs(matched) > 0, matched, 1))
-    signs[permutation == UNMATCHED] = 0
-    return SourceMatch(
-        permutation, np.minimum(np.abs(matched), 1), estimates[:, permutation] * signs
-    )
+    # A product is quicker than picking the columns, and as exact.
+    picks = (np.arange(estimates.shape[1])[:, None] == permutation) * signs
+    picks = picks.astype(np.result_type(estimates, "F" if np.iscomplexobj(signs) else "f"))
+    return SourceMatch(permutation, np.minimum(np.abs(matched), 1), estimates @ picks)
 
 
 def si_sdr(
@@ -150,7 +168,7 @@ def si_sdr(
     >>> si_sdr(S, S @ [[0.01, 1], [1, 0.1]]).round()
     array([20., 40.])
     """
-    scores = _pairwise_si_sdr(*check_signals(references=references, estimates=estimates))
+    scores = _pairwise_si_sdr(*as_signals(references=references, estimates=estimates))
     return paired(scores, choose_permutation(scores, match=match))
 
 
@@ -177,14 +195,14 @@ def sdr_scorer(estimator: Any, X: ArrayLike, y: ArrayLike | None = None) -> floa
 
     Examples
     --------
-    >>> from sklearn.decomposition import FastICA
     >>> from sklearn.model_selection import GridSearchCV
+    >>> from skbss import FastICA
     >>> from skbss.datasets import make_mixture, make_sources
     >>> from skbss.metrics import sdr_scorer
     >>> S = make_sources(3000, 3, random_state=0)
     >>> X, _ = make_mixture(S, random_state=0)
     >>> grid = {"n_components": [2, 3]}
-    >>> GridSearchCV(FastICA(random_state=0), grid, scoring=sdr_scorer).fit(X, S).best_params_
+    >>> GridSearchCV(FastICA(), grid, scoring=sdr_scorer).fit(X, S).best_params_
     {'n_components': 3}
     """
     if y is None:
@@ -192,7 +210,8 @@ def sdr_scorer(estimator: Any, X: ArrayLike, y: ArrayLike | None = None) -> floa
             "sdr_scorer needs the true sources as y: call fit(X, sources), or leave out "
             "scoring= to use the estimator's blind score."
         )
-    signals = check_signals(y=y, estimates=estimator.transform(X))
+    signals = as_signals(y=y, estimates=estimator.transform(X))
     scores = np.maximum(_pairwise_si_sdr(*signals), _MISSED_SOURCE_DB)
     per_source = paired(scores, best_permutation(scores), missed=_MISSED_SOURCE_DB)
-    return np.nan if np.isnan(per_source).all() else float(np.nanmean(per_source))
+    audible = per_source[~np.isnan(per_source)]
+    return float(audible.sum() / len(audible)) if len(audible) else np.nan

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import check_matrix, unit_columns
+from .._engines.arrays import check_size, unit_columns
+from ._arrays import check_matrix
 from ._pairing import best_permutation
 
 
@@ -15,7 +16,9 @@ def _gains(unmixing: ArrayLike, mixing: ArrayLike) -> NDArray:
             "unmixing must be (n_components, n_channels) and mixing (n_channels, n_sources), "
             f"but their shapes are {unmixing.shape} and {mixing.shape}."
         )
-    return unit_columns(np.abs(unmixing @ mixing).T).T
+    check_size("unmixing @ mixing", (len(unmixing), mixing.shape[1]), "Are they matrices?")
+    # Unit rows keep the product from overflowing.
+    return unit_columns(np.abs(mixing.T @ unit_columns(unmixing.T))).T
 
 
 def amari_distance(unmixing: ArrayLike, mixing: ArrayLike) -> float:
@@ -98,5 +101,5 @@ def study_index(unmixing: ArrayLike, mixing: ArrayLike) -> float:
         return np.inf
     permutation = best_permutation(gains / gains.sum(axis=1, keepdims=True))
     matched = np.eye(len(gains), dtype=bool)[permutation]
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         return float(10 * np.log10(np.mean(gains.sum(axis=1, where=~matched) / gains[matched])))

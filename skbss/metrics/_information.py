@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import check_matrix, check_signals, unit_columns
+from .._engines.arrays import padded, unit_columns
+from ._arrays import as_signals, check_matrix
 
 _FEWEST_SAMPLES = 4
 
@@ -15,10 +16,10 @@ def _spacings(signal: NDArray) -> NDArray:
     return ordered[step:] - ordered[:-step]
 
 
-def _entropy(signal: NDArray) -> float:
+def _entropy(spacings: NDArray) -> float:
     """Return Vasicek's estimate in bits, less a constant that depends on the length alone."""
     # The signals are made from channels of unit range, so anything finer is rounding error.
-    return np.log2(np.maximum(_spacings(signal), np.finfo(float).eps)).mean()
+    return np.log2(np.maximum(spacings, np.finfo(float).eps)).mean()
 
 
 def _dequantise(channel: NDArray, rng: np.random.Generator) -> NDArray:
@@ -69,30 +70,35 @@ def mutual_information_reduction(unmixing: ArrayLike, X: ArrayLike) -> float:
     2.3
     """
     unmixing = check_matrix(unmixing, "unmixing", allow_complex=False)
-    (X,) = check_signals(X=X, allow_complex=False)
+    (X,) = as_signals(X=X, allow_complex=False)
     n_channels = X.shape[1]
     if unmixing.shape != (n_channels, n_channels):
         raise ValueError(
             f"unmixing must be square, ({n_channels}, {n_channels}) for this X, but its shape is "
             f"{unmixing.shape}. With fewer components, project X and unmixing on their subspace."
         )
-    ranges = np.ptp(X, axis=0)
+    channels = padded(X.T, dtype=float)
+    ranges = np.ptp(channels, axis=1)
     if not ranges.all():
         raise ValueError(
             f"Channels {np.flatnonzero(ranges == 0).tolist()} of X are constant, so they have "
             "no entropy. Leave them out of X and unmixing."
         )
-    channels = X[np.r_[True, (X[1:] != X[:-1]).any(axis=1)]]
-    if len(channels) < _FEWEST_SAMPLES:
+    is_new = (channels[:, 1:] != channels[:, :-1]).any(axis=0)
+    if not is_new.all():
+        channels = channels.compress(np.r_[True, is_new], axis=1)
+    if channels.shape[1] < _FEWEST_SAMPLES:
         raise ValueError(f"X needs at least {_FEWEST_SAMPLES} samples that are not repeats.")
 
-    channels -= channels.mean(axis=0)
-    channels /= ranges
-    unmixing = unit_columns((unmixing * ranges).T).T
-    rng = np.random.default_rng(0)
-    for channel in channels.T:
-        if not _spacings(channel).all():
+    channels -= channels.mean(axis=1, keepdims=True)
+    channels /= ranges[:, None]
+    unmixing = unit_columns(unit_columns(unmixing.T) * (ranges / ranges.max())[:, None]).T
+    rng, before = np.random.default_rng(0), 0.0
+    for channel in channels:
+        spacings = _spacings(channel)
+        if not spacings.all():
             channel[:] = _dequantise(channel, rng)
-    before = sum(map(_entropy, channels.T))
-    after = sum(map(_entropy, unmixing @ channels.T))
+            spacings = _spacings(channel)
+        before += _entropy(spacings)
+    after = sum(_entropy(_spacings(component)) for component in unmixing @ channels)
     return float(before - after + np.linalg.slogdet(unmixing).logabsdet / np.log(2))

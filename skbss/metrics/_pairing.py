@@ -12,9 +12,9 @@ _BELOW_ANY_SCORE = -1e4
 
 def decibels(signal: NDArray, error: NDArray) -> NDArray:
     """Return an energy ratio in dB: at most 150, and minus infinity where there is no signal."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = 10 * np.log10(signal / np.maximum(error, _SMALLEST_ERROR * signal))
-    return np.where(signal == 0, -np.inf, ratio)
+    least_error = _SMALLEST_ERROR * signal + 1e-300  # so that 0 over 0 is 0
+    with np.errstate(divide="ignore"):
+        return 10 * np.log10(signal / np.maximum(error, least_error))
 
 
 def best_permutation(scores: NDArray) -> NDArray[np.intp]:
@@ -22,14 +22,12 @@ def best_permutation(scores: NDArray) -> NDArray[np.intp]:
 
     Silent sources, whose rows are NaN, take only what the others leave.
     """
-    silent = np.isnan(scores).any(axis=1)
-    rows, columns = linear_sum_assignment(
-        np.maximum(scores[~silent], _BELOW_ANY_SCORE), maximize=True
-    )
+    finite = np.fmax(np.maximum(scores, _BELOW_ANY_SCORE), 2 * _BELOW_ANY_SCORE)
+    rows, columns = linear_sum_assignment(finite, maximize=True)
+    if len(rows) == len(scores):
+        return columns
     permutation = np.full(len(scores), UNMATCHED, dtype=np.intp)
-    permutation[np.flatnonzero(~silent)[rows]] = columns
-    spare = np.setdiff1d(np.arange(scores.shape[1]), columns)[: silent.sum()]
-    permutation[np.flatnonzero(silent)[: len(spare)]] = spare
+    permutation[rows] = columns
     return permutation
 
 
@@ -49,4 +47,6 @@ def choose_permutation(scores: NDArray, *, match: bool) -> NDArray[np.intp]:
 def paired(scores: NDArray, permutation: NDArray[np.intp], *, missed: float = -np.inf) -> NDArray:
     """Return each source's score for its estimate, or ``missed`` if it is audible but has none."""
     chosen = scores[np.arange(len(scores)), permutation]
+    if len(scores) <= scores.shape[1]:
+        return chosen
     return np.where((permutation == UNMATCHED) & ~np.isnan(chosen), missed, chosen)

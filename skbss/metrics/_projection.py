@@ -4,7 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-_SHORTEST_FFT = 2048
+from .._engines.arrays import padded
+
+_SHORTEST_FFT = 256
 _VALUES_PER_BATCH = 2**19
 _LOADING = 4 * np.finfo(float).eps
 
@@ -15,8 +17,6 @@ def lagged_products(signals: NDArray, n_delayed: int, n_lags: int) -> NDArray:
     Short FFTs of overlapping blocks keep the time linear in the samples.
     """
     n_samples, n_signals = signals.shape
-    if n_lags == 1:
-        return (signals[:, :n_delayed].T @ signals.conj())[:, None]
     forward, inverse = (fft.fft, fft.ifft) if np.iscomplexobj(signals) else (fft.rfft, fft.irfft)
     n_fft = fft.next_fast_len(max(_SHORTEST_FFT, 4 * n_lags), real=True)
     hop = n_fft - n_lags + 1
@@ -26,7 +26,7 @@ def lagged_products(signals: NDArray, n_delayed: int, n_lags: int) -> NDArray:
         n_blocks = -(-min(batch_length, n_samples - start) // hop)
         length = n_blocks * hop + n_lags - 1
         batch = signals[start : start + length].T
-        batch = np.pad(batch, [(0, 0), (0, length - batch.shape[1])])
+        batch = padded(batch, after=length - batch.shape[1])
         blocks = np.lib.stride_tricks.sliding_window_view(batch, n_fft, axis=1)[:, ::hop]
         early = forward(blocks[:n_delayed, :, :hop], n_fft).transpose(2, 0, 1)
         late = forward(blocks).transpose(2, 1, 0)

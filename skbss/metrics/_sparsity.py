@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import check_numbers, unit_columns
+from .._core.parameters import TOLERANCE, check_parameters
+from .._engines.arrays import as_columns, unit_columns
 
 
 def sparsity_index(coefficients: ArrayLike) -> NDArray:
@@ -27,7 +28,8 @@ def sparsity_index(coefficients: ArrayLike) -> NDArray:
     >>> sparsity_index([[0, 1], [5, 1], [0, -1], [0, 1]])
     array([1., 2.])
     """
-    index = np.abs(unit_columns(_check_coefficients(coefficients))).sum(axis=0)
+    weights = unit_columns(as_columns(coefficients, "coefficients", allow_complex=True))
+    index = np.abs(weights, out=weights).real.sum(axis=0)
     return np.where(index > 0, index, np.nan)
 
 
@@ -38,7 +40,7 @@ def shared_atoms(coefficients: ArrayLike, threshold: float = 0.0) -> int:
     ----------
     coefficients : array-like of shape (n_coefficients, n_sources)
         One row for each atom in each frame, as from :func:`~skbss.transforms.decompose` with a
-        method that takes each source alone. Pass two columns to count for one pair.
+        decomposition that takes each source alone. Pass two columns to count for one pair.
     threshold : float, default=0.0
         A source uses an atom if its coefficient is above this in magnitude.
 
@@ -53,16 +55,7 @@ def shared_atoms(coefficients: ArrayLike, threshold: float = 0.0) -> int:
     >>> shared_atoms([[0, 1], [5, 1], [0, 0], [2, -1]])
     2
     """
-    if not threshold >= 0:
-        raise ValueError(f"threshold must be 0 or more, not {threshold!r}.")
-    return int(np.count_nonzero((np.abs(_check_coefficients(coefficients)) > threshold).all(1)))
-
-
-def _check_coefficients(coefficients: ArrayLike) -> NDArray:
-    values = check_numbers(coefficients, "coefficients")
-    if values.ndim not in (1, 2):
-        raise ValueError(
-            f"coefficients must have one column for each signal, but its shape is {values.shape}. "
-            "Put the atoms of all frames along the first axis."
-        )
-    return values.reshape(len(values), -1)
+    check_parameters("shared_atoms", {"threshold": threshold}, {"threshold": TOLERANCE})
+    magnitudes = np.abs(as_columns(coefficients, "coefficients", allow_complex=True))
+    is_used = np.greater(magnitudes.T, np.float64(threshold), order="C")
+    return int(np.count_nonzero(is_used.all(axis=0)))

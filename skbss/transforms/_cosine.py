@@ -6,9 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from ._expansion import Expansion, as_columns, check_count
-from ._frames import overlap_add, tapered_frames
+from .._engines.arrays import as_columns, padded
+from ._checks import check_frame_length
+from ._expansion import Expansion
+from ._frames import join_tight_frames, tight_frames
 from ._lapped import forward_mdct, inverse_mdct, join_last_axes
+
+_DCT, _INVERSE_DCT = partial(fft.dct, norm="ortho"), partial(fft.idct, norm="ortho")
 
 
 def identity(X: ArrayLike) -> Expansion:
@@ -24,7 +28,7 @@ def identity(X: ArrayLike) -> Expansion:
     Expansion
         A copy of the samples as coefficients.
     """
-    return Expansion(as_columns(X).copy(), np.copy)
+    return Expansion(as_columns(X).copy(order="K"), np.copy)
 
 
 def dct(X: ArrayLike) -> Expansion:
@@ -40,7 +44,7 @@ def dct(X: ArrayLike) -> Expansion:
     Expansion
         As many coefficients as samples, in order of frequency.
     """
-    return Expansion(fft.dct(as_columns(X).T, norm="ortho").T, partial(fft.idct, norm="ortho"))
+    return Expansion(_DCT(padded(as_columns(X).T), overwrite_x=True).T, _INVERSE_DCT)
 
 
 def mdct(X: ArrayLike, frame_length: int = 1024) -> Expansion:
@@ -67,9 +71,8 @@ def mdct(X: ArrayLike, frame_length: int = 1024) -> Expansion:
     (1024, 2)
     """
     signals = as_columns(X).T
-    check_count("frame_length", frame_length, 2)
     n_samples = signals.shape[1]
-    hop = min(frame_length // 2, n_samples)
+    hop = min(check_frame_length("mdct", frame_length) // 2, n_samples)
     coefficients = join_last_axes(forward_mdct(signals, hop))
     return Expansion(coefficients.T, partial(_synthesize_mdct, hop, n_samples))
 
@@ -96,13 +99,12 @@ def short_time_dct(X: ArrayLike, frame_length: int = 1024) -> Expansion:
         The frequencies of each frame in turn.
     """
     signals = as_columns(X).T
-    check_count("frame_length", frame_length, 2)
     n_samples = signals.shape[1]
-    length = min(frame_length, 2 * n_samples)
-    spectra = fft.dct(tapered_frames(signals, length, length // 4), norm="ortho", overwrite_x=True)
+    length = min(check_frame_length("short_time_dct", frame_length), 2 * n_samples)
+    spectra = tight_frames(signals, length, length // 4, _DCT)
     return Expansion(join_last_axes(spectra).T, partial(_synthesize_frames, length, n_samples))
 
 
 def _synthesize_frames(length: int, n_samples: int, coefficients: np.ndarray) -> np.ndarray:
-    frames = fft.idct(coefficients.reshape(len(coefficients), -1, length), norm="ortho")
-    return overlap_add(frames, length // 4, n_samples)
+    spectra = coefficients.reshape(len(coefficients), -1, length)
+    return join_tight_frames(spectra, length // 4, n_samples, _INVERSE_DCT)

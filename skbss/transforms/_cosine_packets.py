@@ -5,7 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._expansion import Expansion, as_columns, check_count
+from .._core.parameters import check_parameters
+from .._engines.arrays import as_columns, check_size
+from ._checks import RULES
+from ._expansion import Expansion
+from ._frames import tiles
 from ._lapped import as_blocks, forward_mdct, inverse_mdct, join_last_axes
 
 _LONGEST_ATOM = 2048
@@ -35,13 +39,14 @@ def cosine_packet_dictionary(frame_length: int = 128, n_levels: int | None = Non
     >>> cosine_packet_dictionary(128).shape
     (896, 128)
     """
-    lengths = _block_lengths(frame_length, n_levels)
+    lengths = _block_lengths("cosine_packet_dictionary", frame_length, n_levels)
     if frame_length > _LONGEST_ATOM:
         raise ValueError(
             f"frame_length={frame_length} is above {_LONGEST_ATOM}, the most for a matrix of "
             "cosine packets. Use shorter frames, or the transform cosine_packets."
         )
-    return np.ascontiguousarray(_analyse(np.eye(frame_length), lengths).T)
+    basis = np.eye(lengths[0])
+    return np.vstack([inverse_mdct(basis.reshape(len(basis), -1, n), len(basis)) for n in lengths])
 
 
 def cosine_packets(
@@ -67,34 +72,37 @@ def cosine_packets(
         For each frame in turn, its products with the atoms, over the root of `n_levels`.
     """
     signals = as_columns(X).T
-    lengths = _block_lengths(frame_length, n_levels)
-    coefficients = join_last_axes(_analyse(as_blocks(signals, frame_length), lengths))
-    coefficients /= len(lengths) ** 0.5
+    lengths = _block_lengths("cosine_packets", frame_length, n_levels)
+    shape = (len(signals), -(-signals.shape[1] // lengths[0]), len(lengths), lengths[0])
+    check_size("The coefficients", shape, "Lower n_levels, or pass a part of the recording.")
+    frames, levels = as_blocks(signals, lengths[0]), np.empty(shape, signals.dtype)
+    for tile in tiles(*frames.shape):
+        some = frames[tile] / len(lengths) ** 0.5
+        for level, length in enumerate(lengths):
+            levels[*tile, level] = join_last_axes(forward_mdct(some, length))
+    coefficients = levels.reshape(len(signals), -1)
     return Expansion(coefficients.T, partial(_synthesize, lengths, signals.shape[1]))
 
 
-def _block_lengths(frame_length: int, n_levels: int | None) -> list[int]:
-    check_count("frame_length", frame_length, 2)
-    lengths = [frame_length]
+def _block_lengths(owner: str, frame_length: int, n_levels: int | None) -> list[int]:
+    check_parameters(owner, {"frame_length": frame_length, "n_levels": n_levels}, RULES)
+    lengths = [int(frame_length)]
     while lengths[-1] % 2 == 0 and lengths[-1] > 2:
         lengths.append(lengths[-1] // 2)
-    if n_levels is not None:
-        check_count("n_levels", n_levels, 1)
-        if n_levels > len(lengths):
-            raise ValueError(
-                f"frame_length={frame_length} allows n_levels up to {len(lengths)}, not {n_levels}."
-            )
+    if n_levels is not None and n_levels > len(lengths):
+        raise ValueError(
+            f"frame_length={frame_length} allows n_levels up to {len(lengths)}, not {n_levels}."
+        )
     return lengths[:n_levels]
-
-
-def _analyse(frames: np.ndarray, lengths: list[int]) -> np.ndarray:
-    return np.concatenate([join_last_axes(forward_mdct(frames, n)) for n in lengths], axis=-1)
 
 
 def _synthesize(lengths: list[int], n_samples: int, coefficients: np.ndarray) -> np.ndarray:
     levels = coefficients.reshape(len(coefficients), -1, len(lengths), lengths[0])
-    frames = np.zeros_like(levels[:, :, 0])
-    for index, length in enumerate(lengths):
-        blocks = levels[:, :, index].reshape(*frames.shape[:2], -1, length)
-        frames += inverse_mdct(blocks, lengths[0])
-    return join_last_axes(frames)[:, :n_samples] / len(lengths) ** 0.5
+    frames = np.zeros((*levels.shape[:2], lengths[0]), levels.dtype)
+    for tile in tiles(*frames.shape):
+        some = frames[tile]
+        for level, length in enumerate(lengths):
+            blocks = levels[*tile, level].reshape(*some.shape[:2], -1, length)
+            some += inverse_mdct(blocks, lengths[0])
+        some /= len(lengths) ** 0.5
+    return join_last_axes(frames)[:, :n_samples]

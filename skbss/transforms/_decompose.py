@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.parameters import TOLERANCE, check_parameters, one_of
+from .._core.parameters import check_parameters, one_of
 from .._core.validation import warn
+from .._engines.arrays import as_columns, norms
 from ..exceptions import DataWarning
 from ._bess import bess
+from ._checks import RULES, check_frame_length
 from ._coding import check_dictionary
 from ._cosine_packets import cosine_packet_dictionary
-from ._expansion import Expansion, as_columns, check_count
-from ._frames import overlap_add, tapered_frames
+from ._expansion import Expansion
+from ._frames import join_tight_frames, tight_frames
 from ._pursuit import matching_pursuit, orthogonal_matching_pursuit
 
 _CODES_AT_ONCE = 2**23
@@ -41,7 +43,7 @@ def _jointly(
 
 
 def _rms(frames: np.ndarray) -> np.ndarray:
-    return np.hypot.reduce(frames.reshape(len(frames), -1), axis=1) / frames[0].size ** 0.5
+    return norms(frames.reshape(len(frames), -1)) / frames[0].size ** 0.5
 
 
 def _by_channel(
@@ -51,19 +53,15 @@ def _by_channel(
     return np.stack([_jointly(pursuit, channel, atoms, rms) for channel in channels], axis=-1)
 
 
-_METHODS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
+_DECOMPOSITIONS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
     "mp": partial(_by_channel, matching_pursuit),
     "multichannel_mp": partial(_jointly, matching_pursuit),
     "omp": partial(_by_channel, orthogonal_matching_pursuit),
     "multichannel_omp": partial(_jointly, orthogonal_matching_pursuit),
     "bess": lambda frames, atoms, rms: bess(frames, atoms, max_error=_PEAK_OVER_RMS * rms),
 }
-DECOMPOSITION_NAMES = tuple(_METHODS)
-_RULES = {
-    "decomposition": one_of(*DECOMPOSITION_NAMES),
-    "relative_error": TOLERANCE,
-    "noise_variance": TOLERANCE,
-}
+DECOMPOSITION_NAMES = tuple(_DECOMPOSITIONS)
+_RULES = RULES | {"decomposition": one_of(*DECOMPOSITION_NAMES)}
 
 
 def decompose(
@@ -117,19 +115,12 @@ def decompose(
     >>> print(np.linalg.norm(X - expansion.synthesize()) < 0.1 * np.linalg.norm(X))
     True
     """
-    check_parameters(
-        "decompose",
-        {
-            "decomposition": decomposition,
-            "relative_error": relative_error,
-            "noise_variance": noise_variance,
-        },
-        _RULES,
-    )
+    errors = {"relative_error": relative_error, "noise_variance": noise_variance}
+    check_parameters("decompose", {"decomposition": decomposition, **errors}, _RULES)
     signals = as_columns(X).T
     atoms = _atoms_of(dictionary, frame_length)
     n_atoms, length = atoms.shape
-    frames = np.moveaxis(tapered_frames(signals, length, length // 2), 0, -1)
+    frames = np.moveaxis(tight_frames(signals, length, length // 2), 0, -1)
     noise_rms = (noise_variance * (1 - length // 2 / length)) ** 0.5  # under the taper
 
     positions, rows = [], []
@@ -154,7 +145,7 @@ def code_frames(
     noise_rms: float,
 ) -> np.ndarray:
     """Code (n_frames, length, n_channels) down to a share of each frame's RMS, or to the noise."""
-    return _METHODS[decomposition](
+    return _DECOMPOSITIONS[decomposition](
         frames, atoms, np.maximum(relative_error * _rms(frames), noise_rms)
     )
 
@@ -174,9 +165,8 @@ def cut_frames(X: ArrayLike, frame_length: int = 256) -> np.ndarray:
     ndarray of shape (n_channels * n_frames, frame_length)
         Half-overlapping frames with a sine window, one channel after the other.
     """
-    check_count("frame_length", frame_length, 2)
-    frames = tapered_frames(as_columns(X).T, frame_length, frame_length // 2)
-    return frames.reshape(-1, frame_length)
+    length = check_frame_length("cut_frames", frame_length)
+    return tight_frames(as_columns(X).T, length, length // 2).reshape(-1, length)
 
 
 def _atoms_of(dictionary: Any, frame_length: int | None) -> np.ndarray:
@@ -203,8 +193,9 @@ def _synthesize(
     atoms: np.ndarray, used: np.ndarray, n_frames: int, n_samples: int, coefficients: np.ndarray
 ) -> np.ndarray:
     n_atoms, length = atoms.shape
-    places = np.divmod(used, n_atoms)
+    frame_numbers, atom_numbers = np.divmod(used, n_atoms)
+    edges = np.searchsorted(frame_numbers, np.arange(n_frames + 1)).tolist()
     frames = np.empty((len(coefficients), n_frames, length), coefficients.dtype)
-    for signal, weights in zip(frames, coefficients, strict=True):
-        signal[:] = sparse.csr_array((weights, places), shape=(n_frames, n_atoms)) @ atoms
-    return overlap_add(frames, length // 2, n_samples)
+    for frame, (start, stop) in enumerate(pairwise(edges)):
+        frames[:, frame] = coefficients[:, start:stop] @ atoms[atom_numbers[start:stop]]
+    return join_tight_frames(frames, length // 2, n_samples)

@@ -1,11 +1,11 @@
-"""What every transform returns, and the checks that they share."""
+"""What every transform returns."""
 
 from collections.abc import Callable
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .._engines.arrays import as_columns, padded
 
 
 class Expansion:
@@ -59,30 +59,5 @@ class Expansion:
                 f"coefficients needs {len(self.coefficients)} rows, one for each atom, "
                 f"not {len(weights)}."
             )
-        return self._synthesis(weights.T).T
-
-
-def as_columns(values: ArrayLike, name: str = "X") -> np.ndarray:
-    """Return finite real signals as the columns of a float array; a vector is one signal."""
-    array = as_finite(values, name)
-    if array.ndim not in (1, 2):
-        raise ValueError(f"{name} must have one column for each signal, not shape {array.shape}.")
-    return array.reshape(len(array), -1)
-
-
-def as_finite(values: ArrayLike, name: str) -> np.ndarray:
-    """Return real numbers as float32 if they come so, and otherwise as float64."""
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
-    if array.size == 0:
-        raise ValueError(f"{name} is empty: its shape is {array.shape}.")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} contains NaN or infinity.")
-    return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-
-
-def check_count(name: str, value: Any, least: int) -> None:
-    """Raise unless `value` is an integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
+        is_interleaved = weights.strides[0] != weights.itemsize
+        return self._synthesis(padded(weights.T) if is_interleaved else weights.T).T

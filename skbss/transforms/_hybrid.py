@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._engines.arrays import as_columns, padded
 from ._cosine import mdct
-from ._expansion import Expansion, as_columns
+from ._expansion import Expansion
 from ._wavelets import wavelets
 
-# Fractions of the largest coefficient, falling 3 dB at a time.
-_THRESHOLDS = 0.5 ** (np.arange(1, 21) / 2)
+# Fractions of the largest energy of a coefficient, falling 3 dB at a time.
+_THRESHOLDS = 0.5 ** np.arange(1, 21)
 
 
 def hybrid(X: ArrayLike, frame_length: int = 1024, wavelet: str = "symmlet") -> Expansion:
@@ -40,30 +41,30 @@ def hybrid(X: ArrayLike, frame_length: int = 1024, wavelet: str = "symmlet") -> 
     .. [1] L. Daudet and B. Torrésani, "Hybrid representations for audiophonic signal encoding",
        Signal Processing 82(11), 2002.
     """
-    X = as_columns(X)
+    X = padded(as_columns(X).T).T
+    peak = np.abs(X).max() or 1
+    X /= peak
     tonal, transient = mdct(X, frame_length), wavelets(X, wavelet)
-    largest = max(_magnitudes(layer).max() for layer in (tonal, transient))
+    largest = max(_energies(layer).max() for layer in (tonal, transient))
     for threshold in largest * _THRESHOLDS:
-        tonal.coefficients[_magnitudes(tonal) <= threshold] = 0
+        tonal.coefficients *= _energies(tonal) > threshold
         transient = wavelets(X - tonal.synthesize(), wavelet)
-        transient.coefficients[_magnitudes(transient) <= threshold] = 0
+        transient.coefficients *= _energies(transient) > threshold
         tonal = mdct(X - transient.synthesize(), frame_length)
     # Rows of zeros would pass for very sparse data in a model of the sources.
     used = np.flatnonzero(transient.coefficients.any(axis=1))
-    coefficients = np.vstack([tonal.coefficients, transient.coefficients[used]])
-    return Expansion(coefficients, partial(_synthesize, tonal, transient, used))
+    coefficients = np.hstack([tonal.coefficients.T, transient.coefficients[used].T]).T
+    return Expansion(peak * coefficients, partial(_synthesize, tonal, transient, used))
 
 
-def _magnitudes(layer: Expansion) -> np.ndarray:
-    peak = np.abs(layer.coefficients).max() or 1
-    scaled = layer.coefficients / peak
-    return peak * np.sqrt(np.einsum("kc,kc->k", scaled, scaled))
+def _energies(layer: Expansion) -> np.ndarray:
+    return np.einsum("kc,kc->k", layer.coefficients, layer.coefficients)[:, None]
 
 
 def _synthesize(
     tonal: Expansion, transient: Expansion, used: np.ndarray, coefficients: np.ndarray
 ) -> np.ndarray:
     tones, clicks = np.split(coefficients.T, [len(tonal.coefficients)])
-    all_wavelets = np.zeros((len(transient.coefficients), len(coefficients)), coefficients.dtype)
+    all_wavelets = np.zeros((len(coefficients), len(transient.coefficients)), coefficients.dtype).T
     all_wavelets[used] = clicks
     return (tonal.synthesize(tones) + transient.synthesize(all_wavelets)).T

@@ -11,18 +11,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._core.docs import fill_docstring
-from .._core.parameters import COUNT, NONE, TOLERANCE, Rule, check_parameters, either
+from .._core.parameters import Rule, check_parameters
 from .._core.progress import CallbackSupportMixin, watch
 from .._core.threads import block_threads
 from .._core.validation import kept_in_place, warn
+from .._engines.arrays import norms, unit_columns
+from ._checks import RULES
 from ._coding import check_dictionary
 from ._cosine_packets import cosine_packet_dictionary
 from ._learning import learn_atoms
 from ._pursuit import orthogonal_matching_pursuit
 
 _FLOATS = [np.float64, np.float32]
-_MOST_ATOMS = 12_000
-_LONGEST_FRAME = 1024
+_MOST_ATOMS = 5_000
+_LONGEST_FRAME = 512
 
 
 @fill_docstring
@@ -32,13 +34,14 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
     It codes the frames by orthogonal matching pursuit, refits each atom and its weights to the
     frames that use it, and repeats [1]_. A row of `X` is one frame, such as
     :func:`~skbss.transforms.cut_frames` makes. Give it many more frames than atoms, or the
-    atoms become copies of the frames and suit no others.
+    atoms become copies of the frames and suit no others. A pass takes time in proportion to the
+    size of the dictionary times the non-zeros of all the codes, which `max_atoms` bounds.
 
     Parameters
     ----------
     n_components : int, default=None
-        The number of atoms, at most 12,000. They start as frames drawn at random. None starts
-        from `init`, or else from the cosine packets, for frames of up to 1024 samples.
+        The number of atoms, at most 5,000. They start as frames drawn at random. None starts
+        from `init`, or else from the cosine packets, for frames of up to 512 samples.
     init : array-like of shape (n_components, n_features), default=None
         Atoms of unit norm to start from.
     max_atoms : int, default=None
@@ -72,8 +75,9 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
     Notes
     -----
     Frames are scaled to unit norm for learning, so quiet ones count as much as loud ones. An atom
-    is refitted by one step of the power method in place of a full SVD [2]_. Unused atoms, and those
-    that correlate above 0.99 with another, are replaced by the worst-fitted frames.
+    is refitted by one step of the power method in place of a full SVD [2]_. Atoms with under a
+    tenth of the mean use, and those that correlate above 0.99 with another, are replaced by the
+    worst-fitted frames.
 
     References
     ----------
@@ -96,12 +100,7 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
     """
 
     _accepts_complex: ClassVar[bool] = False
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "max_atoms": either(COUNT, NONE),
-        "relative_error": Rule(
-            "a number from 0 to below 1", lambda value: TOLERANCE.accepts(value) and value < 1
-        ),
-    }
+    _rules: ClassVar[Mapping[str, Rule]] = RULES
 
     def __init__(
         self,
@@ -142,10 +141,9 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
         check_parameters(type(self).__name__, vars(self), self._rules)
         kept_in_place(self, X)  # refuses Dask and device arrays
         values = check_array(X, dtype=_FLOATS, estimator=self, input_name="X")
-        norms = np.hypot.reduce(values, axis=1, dtype=float, initial=0)
-        if not norms.any():
+        frames = unit_columns(values[values.any(axis=1)].T).T
+        if not len(frames):
             raise ValueError("X is all zeros, so there is nothing to learn.")
-        frames = values[norms > 0] / norms[norms > 0, None]
         start = self._first_atoms(frames)
 
         def learn() -> None:
@@ -202,15 +200,16 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
         return codes @ self.components_.astype(codes.dtype)
 
     def _encode(self, frames: np.ndarray, atoms: np.ndarray) -> np.ndarray:
-        limits = self.relative_error * np.hypot.reduce(frames, axis=1, dtype=float, initial=0)
         return orthogonal_matching_pursuit(
-            frames, atoms, max_atoms=self.max_atoms, max_error=limits
+            frames, atoms, max_atoms=self.max_atoms, max_error=self.relative_error * norms(frames)
         )
 
     def _first_atoms(self, frames: np.ndarray) -> np.ndarray:
         n_frames, length = frames.shape
-        if self.init is not None:
-            atoms = check_dictionary(self.init, "init")
+        atoms = None if self.init is None else check_dictionary(self.init, "init")
+        if ((self.n_components or 0) if atoms is None else len(atoms)) > _MOST_ATOMS:
+            raise ValueError(f"KSVD learns at most {_MOST_ATOMS:,} atoms. Lower n_components.")
+        if atoms is not None:
             if atoms.shape != (expected := (self.n_components or len(atoms), length)):
                 raise ValueError(f"init must have shape {expected}, not {atoms.shape}.")
             return atoms
@@ -222,8 +221,6 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
                     "are columns."
                 )
             return cosine_packet_dictionary(length) if length > 1 else np.ones((1, 1))
-        if self.n_components > _MOST_ATOMS:
-            raise ValueError(f"KSVD learns at most {_MOST_ATOMS} atoms. Lower n_components.")
         generator = np.random.default_rng(0 if self.random_state is None else self.random_state)
         atoms = generator.standard_normal((self.n_components, length))
         drawn = generator.permutation(n_frames)[: self.n_components]

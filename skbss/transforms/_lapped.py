@@ -1,7 +1,12 @@
 """The MDCT and its inverse on plain arrays, along the last axis."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft
+
+from .._engines.arrays import padded
+from ._frames import tiles
 
 
 def forward_mdct(signals: np.ndarray, hop_length: int) -> np.ndarray:
@@ -17,7 +22,7 @@ def forward_mdct(signals: np.ndarray, hop_length: int) -> np.ndarray:
 
 def inverse_mdct(coefficients: np.ndarray, n_samples: int) -> np.ndarray:
     """Turn (..., n_blocks, hop_length) back into (..., n_samples)."""
-    blocks = fft.dct(coefficients, type=4, norm="ortho")
+    blocks = np.ascontiguousarray(fft.dct(coefficients, type=4, norm="ortho"))
     _fold(blocks, -1)
     return join_last_axes(blocks)[..., :n_samples]
 
@@ -26,9 +31,8 @@ def as_blocks(signals: np.ndarray, length: int) -> np.ndarray:
     """Copy (..., n_samples) into (..., n_blocks, length), with zeros after the end."""
     *leading, n_samples = signals.shape
     n_blocks = -(-n_samples // length)
-    padded = np.zeros((*leading, n_blocks * length), np.result_type(signals, np.float32))
-    padded[..., :n_samples] = signals
-    return padded.reshape(*leading, n_blocks, length)
+    dtype = np.result_type(signals, np.float32)
+    return padded(signals, 0, -n_samples % length, dtype).reshape(*leading, n_blocks, length)
 
 
 def join_last_axes(blocks: np.ndarray) -> np.ndarray:
@@ -39,15 +43,22 @@ def join_last_axes(blocks: np.ndarray) -> np.ndarray:
 
 def _fold(blocks: np.ndarray, direction: int) -> None:
     """Rotate, in place, each pair of samples that mirror each other at an edge between blocks."""
-    reach = blocks.shape[-1] // 2
-    if reach == 0:
+    *_, n_blocks, length = blocks.shape
+    if length < 2 or n_blocks < 2:
         return
+    own, mirrored = _fold_weights(length // 2, direction, blocks.real.dtype)
+    # Each row of this view is centred on an edge, so reversing it swaps the pairs.
+    inner = blocks.reshape(-1, n_blocks * length)[:, length - length // 2 : -(length // 2)]
+    edges = inner.reshape(len(inner), n_blocks - 1, length)[..., : len(own)]
+    for tile in tiles(*edges.shape):
+        some = edges[tile]
+        crossing = some[..., ::-1] * mirrored
+        some *= own
+        some += crossing
+
+
+@lru_cache(32)
+def _fold_weights(reach: int, direction: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     angles = np.pi / 4 * (1 + (np.arange(reach) + 0.5) / reach)
-    sine = np.sin(angles).astype(blocks.real.dtype)
-    cosine = direction * np.cos(angles).astype(blocks.real.dtype)
-    after, before = blocks[..., 1:, :reach], blocks[..., :-1, : -reach - 1 : -1]
-    crossing = after * cosine
-    after *= sine
-    after += before * cosine
-    before *= sine
-    before -= crossing
+    sine, cosine = np.sin(angles), direction * np.cos(angles)
+    return np.r_[sine[::-1], sine].astype(dtype), np.r_[-cosine[::-1], cosine].astype(dtype)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
+from .._core.parameters import check_parameters, one_of
 from ._cosine import dct, identity, mdct, short_time_dct
 from ._cosine_packets import cosine_packets
 from ._expansion import Expansion
@@ -22,6 +23,7 @@ _BY_NAME: dict[str, Callable[[ArrayLike, int], Expansion]] = {
     "cosine_packets": cosine_packets,
 }
 TRANSFORM_NAMES = tuple(_BY_NAME)
+_RULES = {"transformation": one_of(*TRANSFORM_NAMES)}
 
 
 def expand(X: ArrayLike, transformation: str = "mdct", frame_length: int = 1024) -> Expansion:
@@ -42,8 +44,5 @@ def expand(X: ArrayLike, transformation: str = "mdct", frame_length: int = 1024)
     Expansion
         The coefficients, and their exact inverse.
     """
-    if transformation not in TRANSFORM_NAMES:
-        raise ValueError(
-            f"transformation must be one of {TRANSFORM_NAMES}, not {transformation!r}."
-        )
+    check_parameters("expand", {"transformation": transformation}, _RULES)
     return _BY_NAME[transformation](X, frame_length)

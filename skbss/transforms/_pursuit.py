@@ -5,14 +5,15 @@ from functools import partial, reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.parameters import check_parameters
+from ._checks import RULES
 from ._coding import check_dictionary, code_in_batches
-from ._expansion import check_count
 
 _ROUNDING = 1e-13  # a correlation, for frames of peak 1
 _DEPENDENT = 1e-6  # what is left of an atom outside the span of the chosen ones
 _NEAR_TIE = 1e-5  # of the residual's norm, well above the rounding of float32
 _STEPS_PER_SAMPLE = 20
-_BATCH_SIZE = 128
+_CORRELATIONS = 2**16  # in a batch of frames
 _BASIS_VALUES = 2**23
 
 
@@ -63,11 +64,10 @@ def matching_pursuit(
     >>> matching_pursuit([stereo], dictionary, max_atoms=1)[0, 5].round(6)
     array([ 3., -4.])
     """
+    check_parameters("matching_pursuit", {"max_atoms": max_atoms}, RULES)
     atoms = check_dictionary(dictionary)
-    n_steps = _STEPS_PER_SAMPLE * atoms.shape[1] if max_atoms is None else max_atoms
-    check_count("max_atoms", n_steps, 1)
-    code = partial(_match, _Selector(atoms), n_steps)
-    return code_in_batches(code, frames, atoms, max_error, _BATCH_SIZE)
+    code = partial(_match, _Selector(atoms), max_atoms or _STEPS_PER_SAMPLE * atoms.shape[1])
+    return code_in_batches(code, frames, atoms, max_error, _batch_size(atoms))
 
 
 def orthogonal_matching_pursuit(
@@ -113,14 +113,16 @@ def orthogonal_matching_pursuit(
     >>> orthogonal_matching_pursuit([frame], dictionary, max_error=1e-9)[0].nonzero()
     (array([  5, 100]),)
     """
+    check_parameters("orthogonal_matching_pursuit", {"max_atoms": max_atoms}, RULES)
     atoms = check_dictionary(dictionary)
-    n_steps = min(atoms.shape)
-    if max_atoms is not None:
-        check_count("max_atoms", max_atoms, 1)
-        n_steps = min(n_steps, max_atoms)
-    batch_size = int(np.clip(_BASIS_VALUES // (n_steps * atoms.shape[1]), 16, _BATCH_SIZE))
+    n_steps = min(*atoms.shape, int(max_atoms or len(atoms)))
+    batch_size = min(_batch_size(atoms), max(_BASIS_VALUES // (n_steps * atoms.shape[1]), 16))
     code = partial(_match_orthogonally, _Selector(atoms), n_steps)
     return code_in_batches(code, frames, atoms, max_error, batch_size)
+
+
+def _batch_size(atoms: np.ndarray) -> int:
+    return max(_CORRELATIONS // max(atoms.shape), 128)
 
 
 class _Selector:
@@ -139,7 +141,7 @@ class _Selector:
         close = np.sqrt(first) - np.sqrt(energies.max(axis=1)) <= _NEAR_TIE * _norms(residual)
         if close.any():
             best[close] = _energies(self.atoms, residual[close]).argmax(axis=1)
-        chosen = self.atoms[best]
+        chosen = self.atoms.take(best, axis=0)
         return best, chosen, np.matvec(residual, chosen)
 
 
@@ -150,7 +152,8 @@ def _energies(atoms: np.ndarray, residual: np.ndarray) -> np.ndarray:
 
 
 def _norms(residual: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("fct,fct->f", residual, residual))
+    rows = residual.reshape(len(residual), -1)
+    return np.sqrt(np.vecdot(rows, rows))
 
 
 def _match(

@@ -1,13 +1,28 @@
 """The short-time Fourier transform, with an exact inverse at any length."""
 
+from functools import partial
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
+
+from .._core.parameters import COUNT, NONE, POSITIVE, Rule, check_parameters, either, one_of
+from .._engines.arrays import as_numbers, check_size, padded
+from ._checks import LONGEST_FRAME
+from ._frames import fill_with_frames, overlap_add
 
 # Each is a - (1 - a) cos(2 pi t / length), raised to a power.
 WINDOWS = {"hann": (0.5, 1.0), "hamming": (0.54, 1.0), "sine": (0.5, 0.5), "boxcar": (1.0, 1.0)}
 _MIN_COVERAGE = 1e-6  # of the best-covered sample; less, and the inverse would amplify rounding
+_RULES = {
+    "frame_length": Rule(
+        f"an integer from 1 to {LONGEST_FRAME:,}",
+        lambda value: COUNT.accepts(value) and value <= LONGEST_FRAME,
+    ),
+    "hop_length": either(COUNT, NONE),
+    "window": one_of(*WINDOWS),
+    "sfreq": POSITIVE,
+}
 
 
 class STFT:
@@ -46,16 +61,12 @@ class STFT:
     def __init__(
         self, frame_length: int, hop_length: int | None = None, window: str = "hann"
     ) -> None:
-        if not isinstance(frame_length, int | np.integer) or frame_length < 1:
-            raise ValueError(f"frame_length must be a positive integer, not {frame_length!r}.")
-        hop = max(frame_length // 4, 1) if hop_length is None else hop_length
-        if not isinstance(hop, int | np.integer) or not 1 <= hop <= frame_length:
-            raise ValueError(
-                f"hop_length must be an integer from 1 to frame_length={frame_length}, not {hop!r}."
-            )
-        if window not in WINDOWS:
-            raise ValueError(f"window must be one of {list(WINDOWS)}, not {window!r}.")
-        self.frame_length, self.hop_length, self.window = int(frame_length), int(hop), window
+        options = {"frame_length": frame_length, "hop_length": hop_length, "window": window}
+        check_parameters("STFT", options, _RULES)
+        hop = int(hop_length or max(frame_length // 4, 1))
+        if hop > frame_length:
+            raise ValueError(f"hop_length={hop} is above frame_length={frame_length}.")
+        self.frame_length, self.hop_length, self.window = int(frame_length), hop, window
         self.n_frequencies = self.frame_length // 2 + 1
 
         level, power = WINDOWS[window if frame_length > 1 else "boxcar"]
@@ -71,11 +82,17 @@ class STFT:
 
     def frequencies(self, sfreq: float = 1.0) -> np.ndarray:
         """Return the frequency of each bin, in the units of the sample rate `sfreq`."""
+        check_parameters("frequencies", {"sfreq": sfreq}, _RULES)
         return fft.rfftfreq(self.frame_length, 1 / sfreq)
 
     def frame_starts(self, stop: int, *, start: int = 0) -> range:
         """Return the first sample of each frame that touches the samples ``start:stop``."""
-        earliest = start - self.frame_length + 1
+        are_integers = all(isinstance(each, int | np.integer) for each in (start, stop))
+        if not (are_integers and 0 <= start < stop):
+            raise ValueError(
+                f"start and stop must be integers with 0 <= start < stop, not {start} and {stop}."
+            )
+        earliest = int(start) - self.frame_length + 1
         first = earliest + -(earliest + self.frame_length // 2) % self.hop_length
         return range(first, stop, self.hop_length)
 
@@ -87,32 +104,35 @@ class STFT:
         X : array-like of shape (n_samples, n_channels) or (n_samples,)
             Real signals.
         start, stop : int, default=0, None
-            The piece to transform.
+            The piece to transform, within the recording.
 
         Returns
         -------
         ndarray of shape (n_frequencies, n_channels, n_frames) or (n_frequencies, n_frames)
             The spectra, so that ``matrices @ spectra`` applies a matrix in each bin.
         """
-        X = np.asarray(X)
-        if X.dtype.kind not in "biuf" or X.ndim == 0 or X.size == 0:
-            raise ValueError(f"X must be real and not empty, not {X.dtype} of shape {X.shape}.")
+        X = np.asanyarray(X)
+        if X.ndim == 0 or X.size == 0:
+            raise ValueError(f"X is empty or no signal: its shape is {X.shape}.")
         starts = self.frame_starts(len(X) if stop is None else stop, start=start)
+        if starts.stop > len(X):
+            raise ValueError(f"stop={stop} is beyond the {len(X)} samples of X.")
         first, last = starts[0], starts[-1] + self.frame_length
-        dtype = np.float32 if X.dtype == np.float32 else np.float64
-        padded = np.zeros((*X.shape[1:], last - first), dtype)
-        present = X[max(first, 0) : last]
-        padded[..., max(-first, 0) :][..., : len(present)] = np.moveaxis(present, 0, -1)
-        return self.analyse(padded)
+        shape = (self.n_frequencies, X[0].size if X.ndim > 1 else 1, len(starts))
+        check_size("The spectra", shape, "Raise hop_length, or take pieces with start and stop.")
+        present = np.moveaxis(as_numbers(X[max(first, 0) : last], "X"), 0, -1)
+        return self.analyse(padded(present, max(-first, 0), max(last - len(X), 0)))
 
     def analyse(self, block: np.ndarray) -> np.ndarray:
         """Transform the whole frames of a block of shape (..., n_samples), from its first sample.
 
         There is no padding. The result has shape (n_frequencies, ..., n_frames).
         """
-        frames = sliding_window_view(block, self.frame_length, axis=-1)[..., :: self.hop_length, :]
-        spectra = fft.rfft(frames * self.taper.astype(block.dtype), overwrite_x=True)
-        return np.ascontiguousarray(np.moveaxis(spectra, -1, 0))
+        signals = block.reshape(-1, block.shape[-1])
+        n_frames = (block.shape[-1] - self.frame_length) // self.hop_length + 1
+        spectra = np.empty((self.n_frequencies, len(signals), n_frames), np.result_type(block, "F"))
+        fill_with_frames(spectra.transpose(1, 2, 0), signals, self.taper, self.hop_length, fft.rfft)
+        return spectra.reshape(self.n_frequencies, *block.shape[:-1], n_frames)
 
     def inverse(self, spectra: ArrayLike, stop: int, *, start: int = 0) -> np.ndarray:
         """Return the samples ``start:stop`` from the frames that touch them.
@@ -132,21 +152,20 @@ class STFT:
             The signals.
         """
         spectra, starts = np.asarray(spectra), self.frame_starts(stop, start=start)
-        if spectra.ndim < 2 or (len(spectra), spectra.shape[-1]) != (
-            self.n_frequencies,
-            len(starts),
-        ):
+        if spectra.dtype.kind not in "biufc":
+            raise ValueError(f"spectra must hold numbers, not {spectra.dtype}.")
+        ends = (self.n_frequencies, len(starts))
+        if spectra.ndim < 2 or not spectra.size or (len(spectra), spectra.shape[-1]) != ends:
             raise ValueError(
-                f"{stop - start} samples need spectra of shape ({self.n_frequencies}, ..., "
-                f"{len(starts)}), not {spectra.shape}."
+                f"{stop - start} samples need spectra of shape ({ends[0]}, ..., {ends[1]}), "
+                f"not {spectra.shape}."
             )
-        frames = fft.irfft(np.moveaxis(spectra, 0, -1), self.frame_length)
-        frames *= self._dual.astype(frames.dtype)
-        hop, leading = self.hop_length, frames.shape[:-2]
-        offsets = range(0, self.frame_length, hop)
-        hops = np.zeros((*leading, len(starts) + len(offsets) - 1, hop), frames.dtype)
-        for shift, offset in enumerate(offsets):
-            part = frames[..., offset : offset + hop]
-            hops[..., shift : shift + len(starts), : part.shape[-1]] += part
-        signals = hops.reshape(*leading, -1)[..., start - starts[0] : stop - starts[0]]
-        return np.moveaxis(signals, -1, 0)
+        spectra = spectra.astype("F" if spectra.dtype.char in "fF" else "D", copy=False)
+        frames = spectra.reshape(ends[0], -1, ends[1]).transpose(1, 2, 0)
+        to_samples = partial(fft.irfft, n=self.frame_length)
+        with np.errstate(invalid="ignore", over="ignore"):
+            signals = overlap_add(frames, self._dual, self.hop_length, to_samples)
+        if not np.isfinite(signals).all():  # fewer values to look at than in the spectra
+            raise ValueError("spectra contains NaN, infinity or values that overflow.")
+        piece = signals[:, int(start) - starts[0] : starts.stop - starts[0]]
+        return np.moveaxis(piece.reshape(*spectra.shape[1:-1], -1), -1, 0)

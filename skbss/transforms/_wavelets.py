@@ -1,13 +1,17 @@
 """Periodic orthonormal wavelets and wavelet packets, on PyWavelets' filter banks."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
+import pywt
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
-from ._expansion import Expansion, as_columns, check_count
+from .._core.parameters import Rule, check_parameters, one_of
+from .._engines.arrays import CACHED_VALUES, as_columns
+from ._checks import RULES
+from ._expansion import Expansion
 from ._lapped import as_blocks, join_last_axes
 
 # P. P. Vaidyanathan and P.-Q. Hoang, IEEE Trans. ASSP 36(1), 1988.
@@ -20,6 +24,15 @@ _VAIDYANATHAN = (
     *(0.635601059872, 0.572797793211, 0.250184129505, 0.045799334111),
 )
 _DEFAULT_LEVELS = 9
+# PyWavelets also calls its Meyer filter orthogonal, which it is only to 1e-2.
+_NAMES = {"symmlet", "vaidyanathan"}.union(*map(pywt.wavelist, ["haar", "db", "sym", "coif"]))
+_RULES = RULES | {
+    "wavelet": Rule(
+        "'symmlet', 'vaidyanathan' or an orthogonal wavelet of PyWavelets such as 'db4'",
+        lambda name: isinstance(name, str) and name in _NAMES,
+    ),
+    "cost": one_of("l1", "entropy"),
+}
 
 
 def wavelets(X: ArrayLike, wavelet: str = "symmlet", n_levels: int | None = None) -> Expansion:
@@ -46,10 +59,13 @@ def wavelets(X: ArrayLike, wavelet: str = "symmlet", n_levels: int | None = None
     The Vaidyanathan and Symmlet filters are tables, orthonormal to about 1e-12. A round trip is
     exact to about 1e-11, where the cosine transforms reach 1e-15.
     """
-    bank = _filter_bank(wavelet)
-    nodes, n_levels, n_samples = _root(X, n_levels)
-    splits = [np.arange(min(2**level, 2)) == 0 for level in range(n_levels)]
-    return _expand_on_tree(nodes, splits, bank, n_samples)
+    check_parameters("wavelets", {"wavelet": wavelet, "n_levels": n_levels}, _RULES)
+    bank, (coefficients, depth, n_samples) = _filter_bank(wavelet), _root(X, n_levels)
+    for level in range(depth):
+        half = coefficients.shape[1] >> (level + 1)
+        band = coefficients[:, : 2 * half]
+        band[:, :half], band[:, half:] = pywt.dwt(band, bank, "periodization")
+    return Expansion(coefficients.T, partial(_synthesize, depth * [0], bank, n_samples))
 
 
 def best_basis(
@@ -73,98 +89,82 @@ def best_basis(
     Returns
     -------
     Expansion
-        The chosen packets, from the deepest level to the shallowest.
+        The chosen packets, with those under a low-pass filter before those under its high-pass.
 
     References
     ----------
     .. [1] R. Coifman and M. Wickerhauser, "Entropy-based algorithms for best basis selection",
        IEEE Trans. Information Theory 38(2), 1992.
     """
-    if cost not in ("l1", "entropy"):
-        raise ValueError(f"cost must be 'l1' or 'entropy', not {cost!r}.")
-    bank = _filter_bank(wavelet)
-    root, n_levels, n_samples = _root(X, n_levels)
-    nodes, costs = root / (np.abs(root).max() or 1), []
-    for level in range(n_levels + 1):
-        nodes = _split(nodes, bank) if level else nodes
-        energies = np.einsum("cnt,cnt->nt", nodes, nodes)
-        # The total energy is the same in every basis, so the entropy needs no normalising.
-        costs.append((np.sqrt if cost == "l1" else entr)(energies).sum(axis=1, dtype=float))
-
-    least, gains = costs.pop(), []
-    for whole in reversed(costs):
-        halves = least.reshape(-1, 2).sum(axis=1)
-        gains.append(halves < whole)
-        least = np.minimum(halves, whole)
+    options = {"wavelet": wavelet, "n_levels": n_levels, "cost": cost}
+    check_parameters("best_basis", options, _RULES)
+    bank, (coefficients, depth, n_samples) = _filter_bank(wavelet), _root(X, n_levels)
+    peak = np.abs(coefficients).max() or 1
+    coefficients /= peak
+    # The total energy is the same in every basis, so the entropy needs no normalising.
+    _, gains = _search(coefficients[:, None], depth, bank, np.sqrt if cost == "l1" else entr)
+    coefficients *= peak
     reached, splits = np.ones(1, bool), []
-    for gain in reversed(gains):
-        splits.append(gain[reached])
+    for gain in gains:
+        splits.append(np.flatnonzero(reached & gain))
         reached = np.repeat(reached & gain, 2)
-    return _expand_on_tree(root, [split for split in splits if split.any()], bank, n_samples)
+    splits = [split for split in splits if len(split)]
+    return Expansion(coefficients.T, partial(_synthesize, splits, bank, n_samples))
 
 
-def _filter_bank(name: str) -> Any:
-    import pywt
-
-    if isinstance(name, str) and name == "vaidyanathan":
+@cache
+def _filter_bank(name: str) -> pywt.Wavelet:
+    if name == "vaidyanathan":
         low = np.array(_VAIDYANATHAN)
         high = pywt.qmf(low)
         return pywt.Wavelet(name, [low[::-1], high[::-1], low, high])
-    # PyWavelets calls its Meyer filter orthogonal, which it is only to 1e-2.
-    if name not in ["symmlet", *pywt.wavelist(kind="discrete")] or name.startswith(
-        ("bior", "rbio", "dmey")
-    ):
-        raise ValueError(
-            "wavelet must be 'symmlet', 'vaidyanathan' or an orthogonal wavelet of PyWavelets "
-            f"such as 'db4', not {name!r}."
-        )
     return pywt.Wavelet("sym8" if name == "symmlet" else name)
 
 
 def _root(X: ArrayLike, n_levels: int | None) -> tuple[np.ndarray, int, int]:
-    """Return the padded recording as (n_channels, 1, length), its depth, and its own length."""
+    """Return a padded copy of the recording as rows, the depth of its tree, and its own length."""
     signals = as_columns(X).T
     n_samples = signals.shape[1]
-    n_levels = _DEFAULT_LEVELS if n_levels is None else n_levels
-    check_count("n_levels", n_levels, 1)
-    n_levels = min(n_levels, n_samples.bit_length() - 1)
-    return join_last_axes(as_blocks(signals, 2**n_levels))[:, None], n_levels, n_samples
+    depth = min(int(n_levels or _DEFAULT_LEVELS), n_samples.bit_length() - 1)
+    return join_last_axes(as_blocks(signals, 2**depth)), depth, n_samples
 
 
-def _split(nodes: np.ndarray, bank: Any) -> np.ndarray:
+def _split(nodes: np.ndarray, bank: pywt.Wavelet) -> np.ndarray:
     """Turn (n_signals, n_nodes, length) into the low and high band of each node in turn."""
-    import pywt
-
-    bands = np.stack(pywt.dwt(nodes, bank, mode="periodization"), axis=2)
-    return bands.reshape(len(nodes), -1, bands.shape[-1])
+    bands = np.concatenate(pywt.dwt(nodes, bank, "periodization"), axis=2)
+    return bands.reshape(len(nodes), 2 * nodes.shape[1], -1)
 
 
-def _expand_on_tree(
-    nodes: np.ndarray, splits: list[np.ndarray], bank: Any, n_samples: int
-) -> Expansion:
-    """Expand on a tree. Each mask of `splits` says which nodes of its level have children."""
-    leaves = []
-    for split in splits:
-        leaves.append(join_last_axes(nodes[:, ~split]))
-        nodes = _split(nodes[:, split], bank)
-    coefficients = np.hstack([join_last_axes(nodes), *reversed(leaves)])
-    return Expansion(coefficients.T, partial(_synthesize, splits, bank, n_samples))
+def _search(
+    nodes: np.ndarray, depth: int, bank: pywt.Wavelet, cost_of_energy: Callable[..., np.ndarray]
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Overwrite each node with its best packets.
+
+    Return the cost of each, and for each level from theirs down, which nodes gain by a split.
+    """
+    if nodes.size > 4 * CACHED_VALUES and nodes.shape[1] > 1:  # so as not to hold the whole tree
+        parts = [_search(part, depth, bank, cost_of_energy) for part in np.split(nodes, 2, axis=1)]
+        costs, gains = zip(*parts, strict=True)
+        return np.concatenate(costs), [np.concatenate(pair) for pair in zip(*gains, strict=True)]
+    whole = cost_of_energy(np.einsum("cnt,cnt->nt", nodes, nodes)).sum(axis=1, dtype=float)
+    if not depth:
+        return whole, []
+    children = _split(nodes, bank)
+    least, deeper = _search(children, depth - 1, bank, cost_of_energy)
+    halves = least[::2] + least[1::2]
+    gain = halves < whole
+    np.copyto(nodes, children.reshape(nodes.shape), where=gain[:, None])
+    return np.minimum(halves, whole), [gain, *deeper]
 
 
 def _synthesize(
-    splits: list[np.ndarray], bank: Any, n_samples: int, coefficients: np.ndarray
+    splits: Sequence[int | np.ndarray], bank: pywt.Wavelet, n_samples: int, coefficients: np.ndarray
 ) -> np.ndarray:
-    import pywt
-
-    n_signals, length = len(coefficients), coefficients.shape[1] >> len(splits)
-    start = length * (2 * np.count_nonzero(splits[-1]) if splits else 1)
-    nodes = coefficients[:, :start].reshape(n_signals, -1, length).copy()
-    for split in reversed(splits):
-        length *= 2
-        merged = pywt.idwt(nodes[:, ::2], nodes[:, 1::2], bank, mode="periodization")
-        nodes = np.empty((n_signals, len(split), length), coefficients.dtype)
-        nodes[:, split] = merged
-        stop = start + length * np.count_nonzero(~split)
-        nodes[:, ~split] = coefficients[:, start:stop].reshape(n_signals, -1, length)
-        start = stop
-    return nodes[:, 0, :n_samples]
+    """Merge the nodes that each level split. A node's two bands lie in its own place."""
+    signals = coefficients.copy()
+    for level, split in reversed(list(enumerate(splits))):
+        nodes = signals.reshape(len(signals), 2**level, -1)
+        half = nodes.shape[2] // 2
+        low, high = nodes[:, split, :half], nodes[:, split, half:]
+        nodes[:, split] = pywt.idwt(low, high, bank, "periodization")
+    return signals[:, :n_samples]

@@ -54,7 +54,7 @@ def test_recording_is_the_images_plus_seeded_noise():
     [
         ({"sfreq": 0}, "sfreq"),
         ({"directions": [10]}, "one azimuth a source"),
-        ({"directions": "left"}, "directions must hold finite numbers"),
+        ({"directions": "left"}, "directions must be a dense array of numbers"),
         ({"mic_positions": np.zeros((3, 4))}, "mic_positions"),
         ({"mic_positions": [0, 30]}, "outside the room"),
         ({"mic_positions": [0, 3], "directions": [0, 90]}, "on top of microphone 1"),

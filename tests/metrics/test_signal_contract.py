@@ -95,6 +95,7 @@ def test_all_estimates_silent(metric, missed):
         (S, Y[:0], "empty"),
         (S, Y[..., None], "must have shape"),
         (1.0, 1.0, "must have shape"),
+        ([1.0], [1.0], "two samples"),
         (S, "talker.wav", "array of numbers"),
     ],
 )

@@ -63,8 +63,9 @@ def test_the_true_dictionary_is_kept_and_not_changed():
     assert np.vecdot(ksvd.components_, atoms).min() > 0.99
 
 
-def test_a_copy_of_an_atom_is_replaced():
-    X, atoms = planted()
+@pytest.mark.parametrize("seed", range(3))
+def test_a_copy_of_an_atom_is_replaced(seed):
+    X, atoms = planted(seed)
     learned = KSVD(init=np.vstack([atoms[:-1], atoms[0]]), max_atoms=3).fit(X).components_
     assert np.abs(learned @ atoms[-1]).max() > 0.99
 
