@@ -63,7 +63,7 @@ def amari_distance(unmixing: ArrayLike, mixing: ArrayLike) -> float:
     lines = np.sort(np.vstack([gains, gains.T]), axis=1)
     others, largest = lines[:, :-1], lines[:, -1:]
     leaks = np.divide(others, largest, out=np.ones_like(others), where=largest > 0)
-    return float(leaks.mean()) if n_sources > 1 else 0.0
+    return float(leaks.mean()) if n_sources > 1 else float(not gains.any())
 
 
 def study_index(unmixing: ArrayLike, mixing: ArrayLike) -> float:

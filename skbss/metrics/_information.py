@@ -93,6 +93,8 @@ def mutual_information_reduction(unmixing: ArrayLike, X: ArrayLike) -> float:
     channels -= channels.mean(axis=1, keepdims=True)
     channels /= ranges[:, None]
     unmixing = unit_columns(unit_columns(unmixing.T) * (ranges / ranges.max())[:, None]).T
+    if np.linalg.matrix_rank(unmixing) < n_channels:
+        return -np.inf
     rng, before = np.random.default_rng(0), 0.0
     for channel in channels:
         spacings = _spacings(channel)

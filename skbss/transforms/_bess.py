@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize
 
+from ._checks import LONGEST_ATOM
 from ._coding import check_dictionary, code_in_batches
 
 _BATCH_SIZE = 16
@@ -34,7 +35,7 @@ def bess(frames: ArrayLike, dictionary: ArrayLike, *, max_error: ArrayLike) -> n
     frames : array-like of shape (n_frames, frame_length) or (n_frames, frame_length, n_channels)
         The signals to decompose. Each channel is decomposed alone.
     dictionary : array-like of shape (n_atoms, frame_length)
-        Atoms of unit norm, which span the frames.
+        Atoms of unit norm, which span the frames, of at most 2048 samples.
     max_error : float or array-like of shape (n_frames,)
         The largest error at any sample. Two or three deviations of the noise suit noisy frames.
         Bounds below 1e-6 of a channel's RMS are met only to that level.
@@ -67,6 +68,11 @@ def bess(frames: ArrayLike, dictionary: ArrayLike, *, max_error: ArrayLike) -> n
     2 0.1
     """
     atoms = check_dictionary(dictionary)
+    if atoms.shape[1] > LONGEST_ATOM:
+        raise ValueError(
+            f"BESS is limited to atoms of {LONGEST_ATOM} samples, and these have {atoms.shape[1]}. "
+            "Use orthogonal_matching_pursuit."
+        )
     energies, axes = linalg.eigh(atoms.T @ atoms, driver="evd")
     spanned = energies > 1e-12 * energies[-1]
     inverse = (axes[:, spanned] / energies[spanned]) @ axes[:, spanned].T

@@ -5,6 +5,7 @@ from typing import Any
 from .._core.parameters import COUNT, NONE, TOLERANCE, Rule, check_parameters, either
 
 LONGEST_FRAME = 2**24
+LONGEST_ATOM = 2048  # where a square matrix of that size is needed
 RULES = {
     "frame_length": Rule(
         f"an integer from 2 to {LONGEST_FRAME:,}",

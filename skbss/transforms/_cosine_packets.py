@@ -7,12 +7,10 @@ from numpy.typing import ArrayLike
 
 from .._core.parameters import check_parameters
 from .._engines.arrays import as_columns, check_size
-from ._checks import RULES
+from ._checks import LONGEST_ATOM, RULES
 from ._expansion import Expansion
 from ._frames import tiles
 from ._lapped import as_blocks, forward_mdct, inverse_mdct, join_last_axes
-
-_LONGEST_ATOM = 2048
 
 
 def cosine_packet_dictionary(frame_length: int = 128, n_levels: int | None = None) -> np.ndarray:
@@ -40,9 +38,9 @@ def cosine_packet_dictionary(frame_length: int = 128, n_levels: int | None = Non
     (896, 128)
     """
     lengths = _block_lengths("cosine_packet_dictionary", frame_length, n_levels)
-    if frame_length > _LONGEST_ATOM:
+    if frame_length > LONGEST_ATOM:
         raise ValueError(
-            f"frame_length={frame_length} is above {_LONGEST_ATOM}, the most for a matrix of "
+            f"frame_length={frame_length} is above {LONGEST_ATOM}, the most for a matrix of "
             "cosine packets. Use shorter frames, or the transform cosine_packets."
         )
     basis = np.eye(lengths[0])

@@ -34,6 +34,7 @@ def test_units_signs_and_order(output_units, channel_units, order):
     [
         ([[0, -2], [5, 0]], 0, -np.inf),
         ([[3]], 0, -np.inf),
+        ([[0]], 1, np.inf),
         (np.ones((3, 3)), 1, 10 * np.log10(2)),
         ([[1, 0], [3, 4]], (0 + 3 / 4 + 3 / 5 + 0) / 4, 10 * np.log10(3 / 8)),
         ([[1, 0], [0, 0]], 0.5, np.inf),
@@ -85,6 +86,7 @@ def test_information_reduction_ranks_separations():
         for unmixing in (np.linalg.inv(A), whitening, np.eye(3), np.diag([1, 1, 0]))
     )
     assert best > whitened > nothing > singular == -np.inf
+    assert mutual_information_reduction(np.arange(9).reshape(3, 3), X) == -np.inf
     assert nothing == pytest.approx(0, abs=1e-12)
 
 
