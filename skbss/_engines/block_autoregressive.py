@@ -19,6 +19,7 @@ from .._core.samples import Array, Samples, namespace
 from .._core.whitening import White
 from .identifiability import _spectra, pair_colour
 from .lagged import check_lag, default_lags, lagged_covariances
+from .leaks import leaking_outputs
 from .oblique import diagonals, maximise_likelihood, spanning_start, uniformly_weighted
 from .start import unit_rows
 
@@ -26,6 +27,7 @@ _BLOCK_LENGTH = 250
 _SILENCE = 1e-10  # the total variance below which a block of white samples is left out
 _VARIANCE_FLOOR = 1e-6  # added to each variance in a block, as a share of their total
 _MAX_CORRELATION = 0.5
+_LEAST_SIR = 32  # predicted, of a pair that only a steady difference parts
 _START_STEPS = 3  # of U-WEDGE, which halve the steps that the likelihood then needs
 
 
@@ -51,6 +53,17 @@ class Covariances(NamedTuple):
         weights = _autocorrelation(filters) * (shares / variances)
         weights[1:] *= 2
         return np.log(variances) @ shares, weights.swapaxes(0, 1).reshape(n, -1)
+
+    def ratios(self, W: np.ndarray) -> np.ndarray:
+        """Return φ, where φ_ij is the mean ratio of output j's spectrum to output i's."""
+        profiles = diagonals(W, self.stack).T
+        return self.model(profiles)[1] @ profiles.T
+
+    def pooled(self) -> "Covariances":
+        """Return the blocks as one."""
+        total = self.lengths.sum(keepdims=True)
+        matrices = np.tensordot(self.lengths / total, self.matrices, (0, 1))
+        return Covariances(matrices[:, None], total)
 
 
 def choose_order(white: Samples, order: int | None, most: int) -> int:
@@ -167,7 +180,7 @@ def separate(
     W = solution.unmixing
     if (alike := alike_outputs(white.fast, statistics, W).any(axis=1)).any():
         return solution._replace(ambiguity=Ambiguity(np.flatnonzero(alike), reason))
-    return solution._replace(ambiguity=_correlated_outputs(W))
+    return solution._replace(ambiguity=_correlated_outputs(W) or leaking_outputs(white.fast, W))
 
 
 def _correlated_outputs(W: np.ndarray) -> Ambiguity | None:
@@ -191,41 +204,48 @@ def fit(
         start = uniformly_weighted(stack, identity, start, 0, _START_STEPS).unmixing
     solution = maximise_likelihood(stack, statistics.model, start, tol, max_iter)
     W = unit_rows(solution.unmixing)
-    profiles = diagonals(W, stack).T
-    ratios = statistics.model(profiles)[1] @ profiles.T
+    ratios = statistics.ratios(W)
     interference = ratios.T / _contrast(ratios) / statistics.lengths.sum()
     np.fill_diagonal(interference, 0)
     return solution._replace(unmixing=W, interference=interference)
 
 
 def _contrast(ratios: np.ndarray) -> np.ndarray:
-    """Return φ_ij φ_ji − 1, where φ_ij is the mean ratio of output j's spectrum to output i's."""
+    """Return φ_ij φ_ji − 1, which is zero for proportional spectra."""
     return np.maximum(ratios * ratios.T - 1, 1e-15)
 
 
 def alike_outputs(white: Samples, statistics: Covariances, W: np.ndarray) -> np.ndarray:
     """Mark the pairs of outputs whose fitted models differ by no more than sampling noise.
 
-    For two sources of one model, the contrast times T / 4 is χ² with a degree of freedom for each
-    parameter but the scale. The solver picks the extremes of that among all such sources.
+    The solver picks the extremes of that noise among all the sources of one model.
     """
     n_lags, n_blocks, n, _ = statistics.matrices.shape
-    n_samples, n_parameters = statistics.lengths.sum(), n_lags * n_blocks
-    profiles = diagonals(W, statistics.stack).T
-    ratios = statistics.model(profiles)[1] @ profiles.T
+    n_parameters = n_lags * n_blocks
+    excess = np.sqrt(_chi_squares(white, statistics, W)) - np.sqrt(n_parameters - 1) - 1.5
+    others = ~np.eye(n, dtype=bool)
+    group_size = 1 + (others & (excess <= np.sqrt(min(n, n_parameters)))).sum(axis=1)
+    choices = np.minimum(np.minimum.outer(group_size, group_size), n_parameters)
+    alike = others & (excess <= np.sqrt(choices))
+    if alike.any() and n_lags > 1 and n_blocks > 1:
+        # A steady difference shows better in all the blocks together. It parts a pair only if it
+        # also outweighs the noise of the blocks' own parameters.
+        steady = _chi_squares(white, statistics.pooled(), W)
+        alike &= 4 * steady**2 < _LEAST_SIR * (steady + n_parameters)
+    return alike
+
+
+def _chi_squares(white: Samples, statistics: Covariances, W: np.ndarray) -> np.ndarray:
+    """Return each pair's contrast, as a χ² with a degree for each parameter but the scale."""
+    n_lags, n_blocks = statistics.matrices.shape[:2]
+    n_samples = statistics.lengths.sum()
 
     # Colour that the order leaves unexplained makes fewer of the samples independent.
     length = int(n_samples // n_blocks)
     spectra = _spectra(white, W, min(max(2 * length, 256), 2048))
-    filters = _levinson((profiles.reshape(n, n_lags, n_blocks) @ statistics.lengths).T)[0].T
+    filters = _levinson(diagonals(W, statistics.pooled().stack))[0].T
     gains = np.abs(fft.rfft(filters, 2 * spectra.shape[1] - 2)) ** 2 + 1e-30
     inflation = pair_colour(spectra * gains)
     # The χ² law needs many independent samples in a block. The constants are from simulation.
     inflation *= (1 + (n_lags + 3 + 4 * pair_colour(spectra)) / length) ** 2
-
-    distances = np.sqrt(_contrast(ratios) * n_samples / 4 / inflation)
-    excess = distances - np.sqrt(n_parameters - 1) - 1.5
-    others = ~np.eye(n, dtype=bool)
-    group_size = 1 + (others & (excess <= np.sqrt(min(n, n_parameters)))).sum(axis=1)
-    choices = np.minimum(np.minimum.outer(group_size, group_size), n_parameters)
-    return others & (excess <= np.sqrt(choices))
+    return _contrast(statistics.ratios(W)) * n_samples / 4 / inflation

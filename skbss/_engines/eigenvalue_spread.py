@@ -1,50 +1,17 @@
 """Choose the one matrix whose eigenvectors separate: its eigenvalues must lie far apart."""
 
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
-from scipy import fft
 from scipy.optimize import minimize
 from scipy.special import logit
 
 from .._core.samples import Samples
-from .lagged import lagged_covariances
 from .oblique import diagonals
 from .windowed import window_covariances
 
-_LAG_ROUNDS = 10
-_PIECE = 8192
 _WEIGHT_ITERATIONS = 200
 _RESOLUTION = 10  # the gap, in 1 / √T, that a search can make of noise alone
-
-
-def spreading_lag(white: Samples, max_lag: int) -> int:
-    """Separate at a lag, move to where the outputs' autocorrelations are most spread, and repeat.
-
-    Hansen, Larsen and Kolenda's rule: the sorted values should rise in steps of 1 / (n − 1).
-    """
-    n = white.n_channels
-    lag, tried = 1, set[int]()
-    while n > 1 and lag not in tried and len(tried) < _LAG_ROUNDS:
-        tried.add(lag)
-        W = np.linalg.eigh(lagged_covariances(white, np.array([lag]))[0][0])[1].T
-        steps = np.diff(np.sort(_autocorrelations(white.project(W), max_lag), axis=0), axis=0)
-        lag = 1 + int(np.abs(steps - 1 / (n - 1)).sum(axis=0).argmin())
-    return lag
-
-
-def _autocorrelations(outputs: Samples, max_lag: int) -> np.ndarray:
-    """Return each output's mean product at the lags 1 to `max_lag`, within pieces of the runs."""
-    sums, counts = np.zeros((outputs.n_channels, max_lag)), np.zeros(max_lag)
-    for start, stop in pairwise([0, *np.cumsum(outputs.run_lengths).tolist()]):
-        n_pieces = max((stop - start) // max(_PIECE, 4 * max_lag), 1)
-        for first, last in pairwise(np.linspace(start, stop, n_pieces + 1, dtype=int).tolist()):
-            reach = min(max_lag, last - first - 1)
-            size = fft.next_fast_len(last - first + reach, real=True)
-            power = np.abs(fft.rfft(outputs.to_numpy(first, last), size)) ** 2
-            sums[:, :reach] += fft.irfft(power, size)[:, 1 : reach + 1]
-            counts[:reach] += last - first - np.arange(1, reach + 1)
-    return sums / counts
 
 
 def spreading_interval(white: Samples) -> tuple[float, float]:

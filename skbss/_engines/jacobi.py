@@ -84,7 +84,7 @@ def _rotations(gaps: np.ndarray, couplings: np.ndarray) -> tuple[np.ndarray, np.
     parts = [gaps, 2 * couplings.real]
     if np.iscomplexobj(couplings):
         parts.append(2 * couplings.imag)
-    h = np.stack(parts, axis=1)
+    h = np.array(parts).swapaxes(0, 1)
     gram = h @ h.mT
     # Where every rotation is as good as any other, choose none.
     rounding = 1e-14 * np.einsum("pii->p", gram) + 1e-24
@@ -98,19 +98,25 @@ def _rotations(gaps: np.ndarray, couplings: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _largest_sine(matrices: np.ndarray) -> float:
-    p, q = np.triu_indices(matrices.shape[1], 1)
+    p, q = np.nonzero(np.tri(matrices.shape[1], k=-1))
     diagonals = np.einsum("kii->ik", matrices).real
     sine = _rotations(diagonals[p] - diagonals[q], matrices[:, p, q].T)[1]
     return float(np.abs(sine).max(initial=0))
 
 
-def _rounds(n: int) -> Iterator[np.ndarray]:
+def round_robin(n: int) -> Iterator[np.ndarray]:
     """Seat the indices in pairs (an odd one last), so that over the rounds every pair meets."""
     size = n + n % 2
+    offsets = (np.arange(1, size // 2)[:, None] * [1, -1]).ravel()
     for turn in range(size - 1):
-        offsets = np.arange(1, size // 2)
-        pairs = np.stack([turn + offsets, turn - offsets], axis=1) % (size - 1)
-        yield np.concatenate([pairs.ravel(), [turn, size - 1]])[:n]
+        yield np.concatenate([(turn + offsets) % (size - 1), [turn, size - 1]])[:n]
+
+
+def rotated(W: np.ndarray, p: np.ndarray, q: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Turn each real row ``W[p]`` towards ``W[q]``. No row may be in two pairs."""
+    W, cosine, sine = W.copy(), np.cos(angles)[:, None], np.sin(angles)[:, None]
+    W[p], W[q] = cosine * W[p] + sine * W[q], cosine * W[q] - sine * W[p]
+    return W
 
 
 def _sweep(matrices: np.ndarray, W: np.ndarray) -> np.ndarray:
@@ -121,7 +127,7 @@ def _sweep(matrices: np.ndarray, W: np.ndarray) -> np.ndarray:
     rows = (W.astype(matrices.dtype) @ matrices).swapaxes(0, 1).copy()
     seated = np.empty_like(rows)
     place = np.arange(n)
-    for seats in _rounds(n):
+    for seats in round_robin(n):
         order = place[seats]
         place[seats] = np.arange(n)
         W = W[order]
@@ -152,10 +158,11 @@ def _criterion(matrices: np.ndarray, W: np.ndarray) -> Point:
         D = W @ (chunk.reshape(-1, n) @ adjoint).reshape(chunk.shape)
         diagonals = np.einsum("kii->ik", D).real.astype(W.dtype)
         pull = (diagonals[:, None, :] @ D.swapaxes(0, 1))[:, 0]
-        return np.stack([pull, diagonals @ diagonals.T, np.einsum("kij,kij->ij", D, D.conj())])
+        return np.array([pull, diagonals @ diagonals.T, np.einsum("kij,kij->ij", D, D.conj())])
 
-    n_chunks = min(-(-matrices.size // BLOCK_VALUES), len(matrices))
-    for_each(compute, np.array_split(matrices, n_chunks), totals.__iadd__)
+    count = -(-len(matrices) // -(-matrices.size // BLOCK_VALUES))
+    chunks = [matrices[first : first + count] for first in range(0, len(matrices), count)]
+    for_each(compute, chunks, totals.__iadd__)
     pull, products, couplings = totals[0], totals[1].real, totals[2].real
     power = products.diagonal()
     gaps = power[:, None] + power - 2 * products

@@ -16,8 +16,8 @@ from .cumulants import cumulant_matrices
 from .dependence import dependent_outputs
 from .fixed_point import step
 from .identifiability import gaussian_outputs
+from .jacobi import rotated
 from .nonlinearities import cube
-from .pair_sweeps import sweep_pairs
 from .quasi_newton import Point, QuasiNewton
 from .start import first_rotation
 
@@ -28,9 +28,8 @@ Harmonics = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.
 """Maps ξ4, ξ2 and β to the a and b of a contrast Re(a exp(−4iθ) + b exp(−8iθ))."""
 
 _MAX_TENSOR_COMPONENTS = 24  # beyond this, passes over the samples cost less than the tensor
-_STEPS_BETWEEN_SWEEPS = 200
-_NEWTON_STEPS = 5
-_PHASES = np.linspace(-np.pi, np.pi, 32, endpoint=False)
+_STEPS_BETWEEN_ROTATIONS = 200
+_NEWTON_STEPS = 12
 
 
 def pair_cumulants(white: Samples) -> PairCumulants:
@@ -86,19 +85,31 @@ def maximise_pairwise(white: White, harmonics: Harmonics, tol: float, max_iter: 
 
 
 def rotate_to_peaks(
-    cumulants: PairCumulants, harmonics: Harmonics, start: np.ndarray, tol: float, max_iter: int
+    cumulants: PairCumulants, harmonics: Harmonics, W: np.ndarray, tol: float, max_iter: int
 ) -> Solution:
-    """Rotate until every pair of outputs is within `tol` of the peak of its contrast."""
+    """Rotate until every pair of outputs is within `tol` of the peak of its contrast.
 
-    def angles(W: np.ndarray, p: np.ndarray, q: np.ndarray) -> np.ndarray:
-        a, b = harmonics(*_pair_statistics(*cumulants(W)))
-        return _peak(a[p, q], b[p, q]) / 4
+    One evaluation gives every pair its angle. So quasi-Newton steps turn all the pairs at once,
+    and Jacobi rotations are left to move those that rest on a lower peak or a saddle.
+    """
+    slopes, n_iter = partial(_slopes, cumulants, harmonics), 0
+    while True:
+        budget = min(_STEPS_BETWEEN_ROTATIONS, max_iter - n_iter)
+        W, n_steps, *_ = QuasiNewton().minimise(slopes, W, tol / 2, budget)
+        n_iter += n_steps
+        angles = np.triu(_peak(*harmonics(*_pair_statistics(*cumulants(W)))) / 4, 1)
+        converged = np.abs(angles).max() <= tol
+        if converged or n_iter == max_iter:
+            return Solution(W, n_iter, converged)
+        p, q = _disjoint_pairs(np.abs(angles))
+        W, n_iter = rotated(W, p, q, angles[p, q]), n_iter + 1
 
-    def turn_all_pairs(W: np.ndarray) -> np.ndarray:
-        evaluate = partial(_slopes, cumulants, harmonics)
-        return QuasiNewton().minimise(evaluate, W, tol / 2, _STEPS_BETWEEN_SWEEPS).unmixing
 
-    return sweep_pairs(angles, start, tol, max_iter, turn_all_pairs)
+def _disjoint_pairs(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs p < q that are each the other's largest, from an upper triangle."""
+    partners, rows = (sizes + sizes.T).argmax(axis=1), np.arange(len(sizes))
+    p = rows[(partners[partners] == rows) & (rows < partners)]
+    return p, partners[p]
 
 
 def _pair_statistics(
@@ -113,18 +124,20 @@ def _pair_statistics(
 
 
 def _peak(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Return the φ that maximises Re(a exp(−iφ) + b exp(−2iφ)), of at most two local maxima."""
-    if not b.any():
-        return np.angle(a)
-    a, b = a[:, None], b[:, None]
-    phase = np.tile(_PHASES, (len(a), 1))
-    spacing = _PHASES[1] - _PHASES[0]
+    """Return the φ that maximises Re(a exp(−iφ) + b exp(−2iφ)), of at most two local maxima.
+
+    Measured from a peak of the second term, it lies in the quadrant of a. There its tangent t
+    solves t (|Re a| + 4 |b| / √(1 + t²)) = |Im a|, whose left side rises and is concave.
+    """
+    origin = np.exp(0.5j * np.angle(b))
+    a = a / origin
+    across, pull = np.abs(a.imag), 4 * np.abs(b)
+    along = np.abs(a.real) + 1e-15 * across + 1e-300
+    tangent = np.zeros(a.shape)
     for _ in range(_NEWTON_STEPS):
-        first, second = a * np.exp(-1j * phase), b * np.exp(-2j * phase)
-        curvature = np.maximum((first + 4 * second).real, 1e-30)
-        phase += np.clip((first + 2 * second).imag / curvature, -spacing, spacing)
-    contrast = (a * np.exp(-1j * phase) + b * np.exp(-2j * phase)).real
-    return phase[np.arange(len(a)), contrast.argmax(axis=1)]
+        cosine = (1 + tangent**2) ** -0.5
+        tangent += (across - tangent * (along + pull * cosine)) / (along + pull * cosine**3)
+    return np.angle(origin * (np.copysign(1, a.real) + 1j * np.copysign(tangent, a.imag)))
 
 
 def _slopes(cumulants: PairCumulants, harmonics: Harmonics, W: np.ndarray) -> Point:

@@ -114,13 +114,21 @@ def equal_block_profiles(D: np.ndarray) -> np.ndarray:
     distances = np.zeros((n, n))
     for i in range(n):
         gaps, couplings = (profiles[i] - profiles) / 2, D[:, :, i].transpose(2, 0, 1)
-        signal, noise = ((each**2).sum(axis=(1, 2)) + 1e-30 for each in (gaps, couplings))
-        # Colour ties the lags together, and a few loud blocks can hold all the noise.
-        across_lags, by_block = couplings.mT @ couplings, loudness[i] * loudness
-        lag_freedom = noise**2 / ((across_lags**2).sum(axis=(1, 2)) + 1e-60)
-        block_freedom = by_block.sum(axis=1) ** 2 / ((by_block**2).sum(axis=1) + 1e-60)
-        excess = np.log1p(np.maximum(signal - noise, 0) ** 2 / (4 * signal * noise))
-        distances[i] = np.sqrt(np.maximum(lag_freedom * block_freedom - 1, 0) * excess)
+        by_block = loudness[i] * loudness
+        # A few loud blocks can hold all the noise. At equal loudness, the others count too.
+        scales = 1 / (loudness[i] + loudness + 1e-6 * loudness.max() + 1e-30)
+        levelled = gaps * scales[..., None], couplings * scales[..., None], by_block * scales**2
+        distances[i] = np.maximum(_mauchly(gaps, couplings, by_block), _mauchly(*levelled))
 
     # Two like sources pass this limit once in 200 fits.
     return like_rows(lambda size: distances <= 1.5 + 1.25 * np.sqrt(size), n)
+
+
+def _mauchly(gaps: np.ndarray, couplings: np.ndarray, by_block: np.ndarray) -> np.ndarray:
+    """Compare two (n, n_blocks, n_lags) arrays, whose noise has a variance `by_block`."""
+    signal, noise = ((each**2).sum(axis=(1, 2)) + 1e-30 for each in (gaps, couplings))
+    across_lags = couplings.mT @ couplings  # which colour ties together
+    lag_freedom = noise**2 / ((across_lags**2).sum(axis=(1, 2)) + 1e-60)
+    block_freedom = by_block.sum(axis=1) ** 2 / ((by_block**2).sum(axis=1) + 1e-60)
+    excess = np.log1p(np.maximum(signal - noise, 0) ** 2 / (4 * signal * noise))
+    return np.sqrt(np.maximum(lag_freedom * block_freedom - 1, 0) * excess)

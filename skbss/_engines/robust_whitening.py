@@ -11,8 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from .._core.samples import Samples
-from .lagged import lagged_covariances
 from .start import inverse_root
 
 # In √(n / T), of which the eigenvalues of a lagged covariance of white noise reach about 1.4.
@@ -32,22 +30,22 @@ class Whitener(NamedTuple):
         return bool(self.lags.all())
 
 
-def standard_whitener(white: Samples) -> Whitener:
+def standard_whitener(n: int) -> Whitener:
     """Whiten by lag zero, which leaves white data as it is."""
-    return Whitener(np.eye(white.n_channels), np.zeros(1, int), np.ones(1))
+    return Whitener(np.eye(n), np.zeros(1, int), np.ones(1))
 
 
-def robust_whitener(white: Samples, lags: np.ndarray) -> Whitener:
+def robust_whitener(lags: np.ndarray, matrices: np.ndarray, counts: np.ndarray) -> Whitener:
     """Whiten by `lags`, or by lag zero if no sum of them is positive definite beyond its noise."""
-    matrices, counts = lagged_covariances(white, lags)
-    margin = _SMALLEST_MARGIN * np.sqrt(white.n_channels / counts.min())
+    n = matrices.shape[1]
+    margin = _SMALLEST_MARGIN * np.sqrt(n / counts.min())
     weights = minimize(
         _shortfall, np.zeros(len(matrices)), (matrices, margin), "BFGS", jac=True, tol=1e-9
     ).x
     eigenvalues, vectors = np.linalg.eigh(np.tensordot(weights, matrices, 1))
     # An eigenvalue that unit weights bring to `margin` comes out at one half.
     if eigenvalues[0] < 0.5:
-        return standard_whitener(white)
+        return standard_whitener(n)
     scale = eigenvalues.mean()
     root = inverse_root(eigenvalues / scale, vectors)
     return Whitener(root, lags, weights / scale)

@@ -4,9 +4,7 @@ import numpy as np
 
 from .._core.base import Solution
 from .._core.samples import Samples
-from .._core.whitening import White
 from .eigenvalue_spread import spreading_weights
-from .lagged import lagged_covariances
 from .resolution import equal_eigenvalues, lagged_noise, spectrally_alike, unresolved, window_noise
 from .robust_whitening import Whitener
 from .windowed import N_NOISE_WINDOWS, Windowed, window_cumulants
@@ -22,16 +20,22 @@ def delayed_cumulants(white: Samples, lags: np.ndarray) -> Windowed:
     cumulants = window_cumulants(white, white.window_edges(length), delays, np.ones(n))
     # Heavy tails make the sources' own entries far noisier, but only the others turn the axes.
     axes = np.linalg.eigh(cumulants.total[0])[1]
-    variance = window_noise(axes.T @ cumulants.deviations @ axes) * (1 - np.eye(n))
-    noise = variance.sum(axis=(1, 2)) / max(n * (n - 1), 1) * 2 * len(white)
-    return cumulants._replace(parts=cumulants.parts / np.sqrt(np.maximum(noise, 1))[:, None, None])
+    for parts, shares in zip(cumulants.parts.swapaxes(0, 1), cumulants.shares.T, strict=True):
+        variance = window_noise(axes.T @ Windowed(parts, shares).deviations @ axes)
+        noise = (variance * (1 - np.eye(n))).sum() / max(n * (n - 1), 1) * 2 * len(white)
+        parts /= np.sqrt(max(noise, 1))
+    return cumulants
 
 
 def separate_by_weighted_sum(
-    white: White, whitener: Whitener, lags: np.ndarray, cumulants: Windowed | None = None
+    white: Samples,
+    lags: np.ndarray,
+    lagged: np.ndarray,
+    counts: np.ndarray,
+    whitener: Whitener,
+    cumulants: Windowed | None = None,
 ) -> Solution:
     """Diagonalise the sum of lagged covariances, and any `cumulants`, that spreads best."""
-    lagged, counts = lagged_covariances(white.exact, lags)
     matrices = lagged if cumulants is None else np.concatenate([lagged, cumulants.total])
     Q = whitener.matrix
     matrices = Q @ matrices @ Q
@@ -40,12 +44,12 @@ def separate_by_weighted_sum(
     W = vectors.T @ Q
 
     second, fourth = np.split(weights, [len(lags)])
-    variance = lagged_noise(white.fast, W, eigenvalues, lags, second, whitener) / counts.mean()
+    variance = lagged_noise(white, W, eigenvalues, lags, second, whitener) / counts.mean()
     if cumulants is not None:
-        variance += window_noise(W @ np.tensordot(fourth, cumulants.deviations, (0, 1)) @ W.T)
+        variance += window_noise(W @ np.einsum("l,wlij->wij", fourth, cumulants.deviations) @ W.T)
     # Only between like sources do the weights have nothing but noise to widen.
     narrow = equal_eigenvalues(eigenvalues, variance, len(weights))
-    alike = spectrally_alike(white.fast, W, narrow, lags, counts, lagged, whitener)
+    alike = spectrally_alike(white, W, narrow, lags, counts, lagged, whitener)
     rows = np.union1d(equal_eigenvalues(eigenvalues, variance, 1), alike)
     reason = (
         "the weighted sum gives each the eigenvalue of another. SOBI can separate more sources "

@@ -23,7 +23,8 @@ class Windowed(NamedTuple):
     @property
     def deviations(self) -> np.ndarray:
         """What each part has beyond its share of the total."""
-        return self.parts - self.shares[..., None, None] * self.total
+        deviations = self.shares[..., None, None] * self.total
+        return np.subtract(self.parts, deviations, out=deviations)
 
 
 def window_covariances(white: Samples, edges: np.ndarray, lags: np.ndarray) -> Windowed:
@@ -43,11 +44,14 @@ def window_cumulants(
     """
     fourth, second, counts = white.per_window(edges, _cumulant_sums, tuple(lags.tolist()), weights)
     totals = np.maximum(counts.sum(axis=0), 1)
-    shares = counts / totals
-    fourth, second = fourth / totals[:, None, None], second / totals[:, None, None]
-    lagged = second.sum(axis=0)
-    half = (second - shares[..., None, None] * lagged / 2) @ (lagged * weights).mT
-    return Windowed(fourth - 2 * (half + half.mT), shares)
+    lagged = second.sum(axis=0) / totals[:, None, None]
+    for part, own, count in zip(
+        fourth, second, counts, strict=True
+    ):  # in place, as these are large
+        half = (2 * own - count[:, None, None] * lagged) @ (lagged * weights).mT
+        part -= half + half.mT
+        part /= totals[:, None, None]
+    return Windowed(fourth, counts / totals)
 
 
 def _delayed_pairs(windows: Array, age: Array, lag: int) -> tuple[Array, Array, Array]:

@@ -16,8 +16,8 @@ class ComonICA(InstantaneousBSS):
     Parameters
     ----------
     %(n_components)s
-    max_iter : int, default=100
-        The most sweeps over all pairs.
+    max_iter : int, default=1000
+        The most steps, each of which turns many pairs.
     tol : float, default=1e-5
         Stop when no pair's angle is above this, in radians.
     %(warm_start)s
@@ -27,7 +27,7 @@ class ComonICA(InstantaneousBSS):
     ----------
     %(attributes)s
     n_iter_ : int
-        The number of sweeps over all pairs.
+        The number of steps.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
     %(convergence)s
@@ -39,9 +39,10 @@ class ComonICA(InstantaneousBSS):
 
     Notes
     -----
-    The paper finds each angle among the roots of a quartic, and stops after ``1 + √n`` sweeps.
-    Here Newton's method finds the same angle. The sweeps start from :class:`FOBI` and run to
-    `tol`, and quasi-Newton steps between them turn all pairs at once up the same contrast.
+    The paper finds each angle among the roots of a quartic, and stops after ``1 + √n`` sweeps over
+    the pairs. Here quasi-Newton steps turn all pairs at once up the same contrast, from the start
+    of :class:`FOBI`. A pair that they leave on a lower peak is rotated by the paper's angle, until
+    no such angle is above `tol`.
 
     References
     ----------
@@ -66,7 +67,7 @@ class ComonICA(InstantaneousBSS):
         self,
         n_components: int | float | str | None = None,
         *,
-        max_iter: int = 100,
+        max_iter: int = 1000,
         tol: float = 1e-5,
         warm_start: bool = False,
         verbose: bool = False,

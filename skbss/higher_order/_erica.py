@@ -13,7 +13,7 @@ from .._engines.pair_cumulants import comon_harmonics, pair_cumulants, rotate_to
 from .._engines.start import starting_rotation
 
 _START_TOL = 1e-2
-_START_SWEEPS = 3
+_START_STEPS = 100
 
 
 @fill_docstring
@@ -100,7 +100,7 @@ class ERICA(InstantaneousBSS):
         cumulants = pair_cumulants(white.precise_to(self.tol / 10))
         if (W := white.start) is None:
             W = starting_rotation(white.fast)
-            W = rotate_to_peaks(cumulants, comon_harmonics, W, _START_TOL, _START_SWEEPS).unmixing
+            W = rotate_to_peaks(cumulants, comon_harmonics, W, _START_TOL, _START_STEPS).unmixing
         statistics = step(white.fast, W, cube)
         gaussian = gaussian_kurtoses(white.fast, W, statistics.tau)
         if (ambiguity := gaussian_outputs(white.fast, W, statistics)) is not None:

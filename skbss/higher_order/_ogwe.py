@@ -29,8 +29,8 @@ class OGWE(InstantaneousBSS):
     weight : float, default=3/7
         Between 0 and 1, both excluded. The default is the estimator known as SICA, 1/2 is MaSSFOC
         and 1/3 is AML.
-    max_iter : int, default=100
-        The most sweeps over all pairs.
+    max_iter : int, default=1000
+        The most steps, each of which turns many pairs.
     tol : float, default=1e-5
         Stop when no pair's angle is above this, in radians.
     %(warm_start)s
@@ -40,7 +40,7 @@ class OGWE(InstantaneousBSS):
     ----------
     %(attributes)s
     n_iter_ : int
-        The number of sweeps over all pairs.
+        The number of steps.
     converged_ : bool
         Whether `tol` was reached. If not, `fit` warns.
     %(convergence)s
@@ -52,10 +52,10 @@ class OGWE(InstantaneousBSS):
 
     Notes
     -----
-    Up to 24 components, one pass collects all fourth moments and the sweeps never touch the
-    samples. The original stops at half a degree or after ``1 + √n`` sweeps. Here the sweeps start
-    from :class:`FOBI` and run to `tol`, and quasi-Newton steps between them turn all pairs at once
-    towards the same solution.
+    The original sweeps over the pairs, and stops at half a degree or after ``1 + √n`` sweeps. Here
+    quasi-Newton steps turn all pairs at once, from the start of :class:`FOBI`. A pair that they
+    leave is rotated by its angle, until no angle is above `tol`. Up to 24 components, one pass
+    collects all fourth moments and the steps never touch the samples.
 
     References
     ----------
@@ -89,7 +89,7 @@ class OGWE(InstantaneousBSS):
         n_components: int | float | str | None = None,
         *,
         weight: float = 3 / 7,
-        max_iter: int = 100,
+        max_iter: int = 1000,
         tol: float = 1e-5,
         warm_start: bool = False,
         verbose: bool = False,

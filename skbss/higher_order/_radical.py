@@ -26,7 +26,7 @@ class RADICAL(InstantaneousBSS):
     the spacings of the sorted values [1]_. It assumes no density, so it also separates skewed and
     multimodal sources that look Gaussian to a kurtosis. At most one source may be Gaussian.
 
-    Every pair is sorted some 60 times a sweep, so more than 64 components are refused. The data
+    Every pair is sorted some 30 times a sweep, so more than 64 components are refused. The data
     is held in memory, up to 2**27 values: samples times components times copies.
 
     Parameters
@@ -40,7 +40,7 @@ class RADICAL(InstantaneousBSS):
     max_iter : int, default=100
         The most sweeps over all pairs.
     tol : float, default=1e-3
-        The resolution of the search for an angle, in radians.
+        The finest step of the search for an angle, in radians.
     random_state : int, Generator or RandomState, default=None
         Draws the noise of the copies. None gives the same noise on every run.
     %(warm_start)s
@@ -54,7 +54,7 @@ class RADICAL(InstantaneousBSS):
     n_iter_ : int
         The number of sweeps over all pairs.
     converged_ : bool
-        Whether a sweep turned no pair. If not, `fit` warns.
+        Whether the last sweep left no pair to search again. If not, `fit` warns.
     %(convergence)s
 
     See Also
@@ -65,9 +65,10 @@ class RADICAL(InstantaneousBSS):
     -----
     The entropy estimate is the paper's, over ``√n_samples`` places of the sorted values. The search
     differs. It starts from a few steps of symmetric FastICA. In place of up to 150 even angles it
-    tries 16, and halves the step around the best. The noise is drawn once and not for each pair,
-    so every rotation lowers one fixed sum. In place of ``n - 1`` sweeps, it stops when no rotation
-    gains half a nat over the whole sample.
+    tries 16 on a subset of the points, and then halves the step around the best on all of them,
+    while that changes the estimate. The noise is drawn once and not for each pair, so every
+    rotation lowers one fixed sum. In place of ``n - 1`` sweeps, it stops when no rotation gains
+    more than the roughness of the estimate.
 
     References
     ----------

@@ -9,8 +9,7 @@ from .._core.base import Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, Rule
 from .._core.whitening import White
-from .._engines.identifiability import equal_spectra
-from .._engines.lagged import lagged_covariances
+from .._engines.one_lag import separate_at_lag
 from .._engines.partial_fit import StreamingBSS
 
 
@@ -66,9 +65,4 @@ class AMUSE(StreamingBSS):
         return np.array([self.lag]), self.lag
 
     def _solve(self, white: White) -> Solution:
-        lags = np.array([int(self.lag)])
-        # Oversampled sources have autocorrelations closer together than float32 resolves.
-        matrices, counts = lagged_covariances(white.exact, lags)
-        matrices = matrices[:1]
-        W = np.linalg.eigh(matrices[0])[1].T.conj()
-        return Solution(W, ambiguity=equal_spectra(white.fast, W, lags, counts, matrices))
+        return separate_at_lag(white, int(self.lag))

@@ -3,6 +3,7 @@
 from .._core.base import Solution
 from .._core.docs import fill_docstring
 from .._core.whitening import White
+from .._engines.lagged import lagged_covariances
 from .._engines.weighted_sum import separate_by_weighted_sum
 from ._lags import LaggedBSS, Lags, choose_lags
 
@@ -81,5 +82,7 @@ class EVD2(LaggedBSS):
         self.whitening_lags = whitening_lags
 
     def _solve(self, white: White) -> Solution:
-        self.lags_ = choose_lags(white.fast, self.lags, 10)
-        return separate_by_weighted_sum(white, self._fit_whitener(white.exact), self.lags_)
+        self.lags_ = lags = choose_lags(white.fast, self.lags, 10)
+        lagged, counts = lagged_covariances(white.exact, lags)
+        whitener = self._fit_whitener(white.exact, lagged, counts)
+        return separate_by_weighted_sum(white.fast, lags, lagged, counts, whitener)

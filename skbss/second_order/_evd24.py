@@ -3,6 +3,7 @@
 from .._core.base import Solution
 from .._core.docs import fill_docstring
 from .._core.whitening import White
+from .._engines.lagged import lagged_covariances
 from .._engines.weighted_sum import delayed_cumulants, separate_by_weighted_sum
 from ._lags import LaggedBSS, Lags, choose_lags
 
@@ -83,7 +84,8 @@ class EVD24(LaggedBSS):
         self.whitening_lags = whitening_lags
 
     def _solve(self, white: White) -> Solution:
-        self.lags_ = choose_lags(white.fast, self.lags, 10)
-        cumulants = delayed_cumulants(white.exact, self.lags_)
-        whitener = self._fit_whitener(white.exact)
-        return separate_by_weighted_sum(white, whitener, self.lags_, cumulants)
+        self.lags_ = lags = choose_lags(white.fast, self.lags, 10)
+        lagged, counts = lagged_covariances(white.exact, lags)
+        whitener = self._fit_whitener(white.exact, lagged, counts)
+        cumulants = delayed_cumulants(white.exact, lags)
+        return separate_by_weighted_sum(white.fast, lags, lagged, counts, whitener, cumulants)

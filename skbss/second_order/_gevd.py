@@ -12,9 +12,9 @@ from .._core.parameters import COUNT, NONE, Rule, either, one_of
 from .._core.samples import Samples
 from .._core.whitening import White
 from .._engines.eigenvalue_spread import spreading_interval
+from .._engines.one_lag import separate_at_lag
 from .._engines.resolution import equal_eigenvalues, unresolved, window_noise
 from .._engines.windowed import N_NOISE_WINDOWS, window_covariances, window_cumulants
-from ._amuse import AMUSE
 
 _INTERVAL = Rule(
     "a pair (start, stop) with 0 <= start < stop <= 1, other than (0, 1)",
@@ -126,7 +126,7 @@ class GEVD(InstantaneousBSS):
         if hasattr(self, "interval_"):  # from an earlier fit, perhaps with another statistic
             del self.interval_
         if self.statistic == "nonwhite":
-            return AMUSE(lag=self.lag)._solve(white)
+            return separate_at_lag(white, int(self.lag))
         edges = white.exact.window_edges(len(white.exact) / N_NOISE_WINDOWS)
         if self.statistic == "nonstationary":
             return self._by_interval(white.exact, edges)

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.base import InstantaneousBSS
 from .._core.parameters import COUNT, COUNTS, NONE, Rule, either, one_of
 from .._core.samples import Samples
-from .._engines.lagged import check_lag, default_lags
+from .._engines.lagged import check_lag, default_lags, lagged_covariances
 from .._engines.robust_whitening import Whitener, robust_whitener, standard_whitener
 
 Lags = int | Sequence[int] | None
@@ -35,6 +35,7 @@ class LaggedBSS(InstantaneousBSS):
     lags: Lags
     whitening: str
     whitening_lags: Lags
+    lags_: np.ndarray
     _rules: ClassVar[Mapping[str, Rule]] = {
         "lags": _LAGS,
         "whitening": one_of("standard", "robust"),
@@ -42,12 +43,14 @@ class LaggedBSS(InstantaneousBSS):
     }
     _uses_time = True
 
-    def _fit_whitener(self, white: Samples) -> Whitener:
+    def _fit_whitener(self, white: Samples, *known: np.ndarray) -> Whitener:
+        """Whiten further. The `known` covariances at `lags_`, and their counts, may save a pass."""
+        whitener = standard_whitener(white.n_channels)
         if self.whitening == "robust":
-            whitener = robust_whitener(
-                white, choose_lags(white, self.whitening_lags, WHITENING_LAGS)
-            )
-        else:
-            whitener = standard_whitener(white)
+            lags = choose_lags(white, self.whitening_lags, WHITENING_LAGS)
+            if not known or not np.array_equal(lags, self.lags_[: len(lags)]):
+                known = lagged_covariances(white, lags)
+            n_matrices = len(lags) * (1 + white.is_complex)
+            whitener = robust_whitener(lags, known[0][:n_matrices], known[1][: len(lags)])
         self.whitening_ = "robust" if whitener.is_robust else "standard"
         return whitener

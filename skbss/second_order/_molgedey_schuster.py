@@ -3,15 +3,11 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-import numpy as np
-
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.whitening import White
-from .._engines.eigenvalue_spread import spreading_lag
-from .._engines.identifiability import equal_spectra
-from .._engines.lagged import lagged_covariances
+from .._engines.one_lag import separate_at_lag, spreading_lag
 from ._lags import choose_lags
 
 
@@ -92,10 +88,4 @@ class MolgedeySchuster(InstantaneousBSS):
             self.lag_ = spreading_lag(white.fast, n_choices)
         else:
             n_choices, self.lag_ = 1, int(self.lag)
-        lags = np.array([self.lag_])
-        matrices, counts = lagged_covariances(white.exact, lags)
-        W = np.linalg.eigh(matrices[0])[1].T
-        # Between like sources the search finds the noisiest lag. That adds 2 log(n_choices) to a
-        # squared distance, whose limit for one lag is about 15.
-        counts = counts / (1 + 2 * np.log(n_choices) / 15)
-        return Solution(W, ambiguity=equal_spectra(white.fast, W, lags, counts, matrices))
+        return separate_at_lag(white, self.lag_, n_choices)

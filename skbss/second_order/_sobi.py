@@ -131,7 +131,7 @@ class SOBI(LaggedBSS, StreamingBSS):
         samples = white.precise_to(self.tol)
         self.lags_ = lags = choose_lags(samples, self.lags, _DEFAULT_LAGS)
         matrices, counts = lagged_covariances(samples, lags)
-        whitener = self._fit_whitener(samples)
+        whitener = self._fit_whitener(samples, matrices, counts)
         Q = whitener.matrix
         targets = Q @ matrices @ Q if whitener.is_robust else matrices
         if self.weighting == "frobenius":

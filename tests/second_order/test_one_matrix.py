@@ -8,7 +8,8 @@ from scipy.stats import kurtosis
 
 from skbss import AMUSE, EVD2, EVD24, GEVD, MolgedeySchuster
 from skbss._core.samples import Samples
-from skbss._engines.eigenvalue_spread import _autocorrelations, _crowding
+from skbss._engines.eigenvalue_spread import _crowding
+from skbss._engines.one_lag import _autocorrelations
 from skbss._engines.windowed import window_cumulants
 from skbss.datasets import make_sources
 from skbss.exceptions import IdentifiabilityWarning

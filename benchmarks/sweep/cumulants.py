@@ -1,0 +1,41 @@
+"""The estimators of fourth-order cumulants, and RADICAL."""
+
+from .floors import Factorization, Product, gradient_steps, whitening
+from .instantaneous import case, non_gaussian
+
+SIZES = ((3, 1_000), (3, 200_000), (3, 2_000_000), (20, 20_000), (20, 200_000), (128, 20_000))
+
+
+def fourth_moments(X):
+    """Return the floor of whitening and of the moments of all pairs of pairs, a symmetric half."""
+    n_samples, n = X.shape
+    n_pairs = n * (n + 1) // 2
+    return [*whitening(n, n_samples), (0.5, Product(n_pairs, n_samples, n_pairs))]
+
+
+def jade(fitted, X):
+    n = X.shape[1]
+    return [*fourth_moments(X), (2 * fitted.n_iter_, Product(n * n * (n + 1) // 2, n, n))]
+
+
+def one_matrix(fitted, X):
+    n_samples, n = X.shape
+    return [
+        *whitening(n, n_samples),
+        (1, Product(n, n_samples, n, "float64")),
+        (1, Factorization("eigh", n)),
+    ]
+
+
+def pairwise(fitted, X):
+    return whitening(*X.T.shape) + gradient_steps(len(fitted.convergence_), *X.T.shape)
+
+
+CASES = [
+    case("JADE", non_gaussian, jade, sizes=SIZES[:-1]),
+    case("ComonICA", non_gaussian, pairwise, sizes=SIZES),
+    case("OGWE", non_gaussian, pairwise, sizes=SIZES),
+    case("FOBI", non_gaussian, one_matrix, sizes=SIZES),
+    case("ERICA", non_gaussian, pairwise, sizes=SIZES),
+    case("RADICAL", non_gaussian, pairwise, sizes=SIZES),
+]
