@@ -1,5 +1,8 @@
 """Docstring entries that the convolutive estimators share."""
 
+import json
+import re
+from inspect import signature
 from typing import TypeVar
 
 from .._core import docs
@@ -54,6 +57,19 @@ n_features_in_ : int
     The number of channels.{limit}
 feature_names_in_ : ndarray of shape (n_channels,)
     The channel names, if `X` had string column names.""",
+    "sweeps": """\
+max_iter : int, default=?
+    The most sweeps over the rows.
+tol : float, default=?
+    Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.""",
+    "update": """\
+update : {"ip", "ip2", "iss"}, default=?
+    Iterative projection of one row or of two at a time, or iterative source steering. All lower
+    the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.""",
+    "init": """\
+init : {"fdica", "identity"}, default="fdica"
+    Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which often
+    leaves whole bands swapped.""",
     "geometry": """\
 mic_positions : array-like of shape (n_channels,), (n_channels, 2) or (n_channels, 3)
     In metres, from any origin: ``x``, ``(x, y)`` or ``(x, y, z)`` for each channel.
@@ -94,5 +110,11 @@ _Class = TypeVar("_Class", bound=type)
 
 
 def fill_docstring(cls: _Class) -> _Class:
-    """Fill in this family's entries, and then those that all estimators share."""
-    return docs.fill_docstring(cls, **_ENTRIES)
+    """Fill in this family's entries and the shared ones. A default of ``?`` is the class's own."""
+    parameters = signature(cls).parameters
+    cls.__doc__ = re.sub(
+        r"(?m)^( *(\w+) : .*default=)\?$",
+        lambda match: match[1] + json.dumps(parameters[match[2]].default),
+        docs.fill_docstring(cls, **_ENTRIES).__doc__ or "",
+    )
+    return cls
