@@ -31,15 +31,28 @@ def _correlations(references: NDArray, estimates: NDArray) -> NDArray:
     return correlations
 
 
-def _ranks(signals: NDArray) -> NDArray:
-    """Rank each column, with the mean rank for ties.
+def _sorted(values: NDArray[np.float64]) -> tuple[NDArray, NDArray]:
+    """Return the order of the values, and the values in it.
 
-    Ties need no stable sort, which takes `scipy.stats.rankdata` several times as long.
+    Sorting is several times as quick as `argsort`. So each value carries its index in its last
+    bits, and a second sort mends the few places where those bits mattered.
     """
+    last_bits = 2 ** len(values).bit_length() - 1
+    keys = values.view(np.int64) & ~last_bits | np.arange(len(values))
+    keys.view(float).sort()
+    order = keys & last_bits
+    ordered = values.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        mended = ordered.argsort(kind="stable")
+        return order.take(mended), ordered.take(mended)
+    return order, ordered
+
+
+def _ranks(signals: NDArray) -> NDArray:
+    """Rank each column, with the mean rank for ties."""
     rows, places = padded(signals.T, dtype=float), np.arange(len(signals), dtype=float)
     for row in rows:
-        order = row.argsort()
-        ordered = row.take(order)
+        order, ordered = _sorted(row)
         rises = ordered[1:] != ordered[:-1]
         if rises.all():
             row[order] = places

@@ -1,10 +1,12 @@
 """How sparse sources are on a set of atoms, and how much they overlap."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.parameters import TOLERANCE, check_parameters
-from .._engines.arrays import as_columns, unit_columns
+from .._engines.arrays import CACHED_VALUES, as_columns, as_double, unit_columns
 
 
 def sparsity_index(coefficients: ArrayLike) -> NDArray:
@@ -28,9 +30,12 @@ def sparsity_index(coefficients: ArrayLike) -> NDArray:
     >>> sparsity_index([[0, 1], [5, 1], [0, -1], [0, 1]])
     array([1., 2.])
     """
-    weights = unit_columns(as_columns(coefficients, "coefficients", allow_complex=True))
-    index = np.abs(weights, out=weights).real.sum(axis=0)
-    return np.where(index > 0, index, np.nan)
+    values = as_columns(coefficients, "coefficients", allow_complex=True)
+    with np.errstate(over="ignore"):
+        total, energy = _sums_and_energies(values)
+    if not 1e-200 < energy.min() <= energy.max() < 1e200:
+        total, energy = _sums_and_energies(unit_columns(values))
+    return total / np.sqrt(np.where(energy > 0, energy, np.nan))
 
 
 def shared_atoms(coefficients: ArrayLike, threshold: float = 0.0) -> int:
@@ -56,6 +61,22 @@ def shared_atoms(coefficients: ArrayLike, threshold: float = 0.0) -> int:
     2
     """
     check_parameters("shared_atoms", {"threshold": threshold}, {"threshold": TOLERANCE})
-    magnitudes = np.abs(as_columns(coefficients, "coefficients", allow_complex=True))
-    is_used = np.greater(magnitudes.T, np.float64(threshold), order="C")
-    return int(np.count_nonzero(is_used.all(axis=0)))
+    values = as_columns(coefficients, "coefficients", allow_complex=True)
+    n_sources = values.shape[1]
+    counts = ((block > threshold) @ np.ones(n_sources) for block in _magnitudes(values))
+    return sum(int(np.count_nonzero(count == n_sources)) for count in counts)
+
+
+def _magnitudes(values: NDArray) -> Iterator[NDArray]:
+    """Yield blocks of rows that fit the cache."""
+    step = max(CACHED_VALUES // values.shape[1], 1)
+    for start in range(0, len(values), step):
+        yield np.abs(as_double(values[start : start + step]))
+
+
+def _sums_and_energies(values: NDArray) -> NDArray:
+    result = np.zeros((2, values.shape[1]))
+    for block in _magnitudes(values):
+        ones = np.ones(len(block))  # a product is quicker than a sum over few columns
+        result += ones @ block, ones @ np.square(block)
+    return result

@@ -53,6 +53,12 @@ def test_spearman_matrix(pair):
     assert_allclose(metrics.spearman_matrix(*(each.given for each in pair)), expected, atol=1e-12)
 
 
+def test_ranks_tell_neighbouring_floats_apart():
+    steps = np.random.default_rng(0).integers(-500, 500, 1000)
+    for values in (1 + steps * 2.0**-52, -1 + steps * 2.0**-52, steps * 5e-324):
+        assert_allclose(metrics.spearman_matrix(values, steps), 1)
+
+
 @given(pairs(allow_complex=True))
 def test_match_sources(pair):
     references, estimates = pair
