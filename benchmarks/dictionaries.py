@@ -8,11 +8,11 @@ and how many they share.
 """
 
 import argparse
-import csv
 from functools import partial
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import orthogonal_mp_gram
 
 from skbss import KSVD
@@ -90,18 +90,10 @@ def study():
     ]
 
 
-def write_study(path):
-    table = study()
-    with open(path, "w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, table[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(table)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--study")
     if study_path := parser.parse_known_args()[0].study:
-        write_study(study_path)
+        pd.DataFrame(study()).to_csv(study_path, index=False, lineterminator="\n")
     else:
         main(__doc__, rows(), {SPEECH: speech_frames})
