@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from .._core.base import Ambiguity
 from .._core.glitches import warn_of_glitches
@@ -19,12 +19,13 @@ from .._core.whitening import Whitening, fit_whitening, rank_surely_above, sorte
 from .._engines.convolutive.filtering import (
     filter_runs,
     least_squares_mixing,
+    output_powers,
     project_back,
-    without_spikes,
 )
-from .._engines.convolutive.frames import fitting_frame_length, silent_stretches
+from .._engines.convolutive.frames import fitting_frame_length
 from .._engines.convolutive.likelihood import log_likelihood
 from .._engines.convolutive.recording import Recording, independent_channels
+from .._engines.convolutive.remixing import long_inverse, refine, without_spikes
 from ..exceptions import DataWarning
 from ..transforms._stft import STFT
 
@@ -38,16 +39,14 @@ _FAMILY_RULES = {
 }
 _USUAL_SFREQ = 16_000
 _MOST_OVERLAP = 256  # time and memory grow with it
-_FRAME_PER_TAP = 64  # frames this much longer than FIR filters apply them to within -55 dB
 
 
 class Filters(NamedTuple):
     """What a solver found for the channels of a `Recording`."""
 
-    # (n_frequencies, n_sources, n_channels) in the bins of `stft`, or real FIR taps (n_taps,
-    # n_sources, n_channels) without it. The order of the rows, and a filter on each, are free.
+    # (n_frequencies, n_sources, n_channels). The order of the rows, and a filter on each, are free.
     unmixing: np.ndarray
-    stft: STFT | None = None
+    stft: STFT
     # (n_frequencies, n_channels, n_sources), only where the channels' regression on the outputs
     # is not what is meant: steering vectors, or more sources than channels.
     mixing: np.ndarray | None = None
@@ -66,15 +65,10 @@ class ConvolutiveBSS(Separator):
 
     The `Recording` holds two or more centred, scaled channels, with no dead or duplicated one.
 
-    *Filters for each frequency.* Take ``stft = self._choose_frames(recording)`` and
+    *A linear filter.* Take ``stft = self._choose_frames(recording)`` and
     ``recording.spectra(stft)``, and return ``Filters(unmixing, stft)``. `_frame_seconds` sets the
-    default frame. A very short input has frames of one sample, and so a single bin.
-
-    *FIR filters.* Work on ``recording.samples`` and return ``Filters(taps)``, which stands for
-    ``y[t] = sum(taps[lag] @ x[t - lag + delay] for lag in range(n_taps))``. The delay need not be
-    given: projection back cancels any delay or filter of an output. `components_` is then the
-    frequency response of the projected filters, so every estimator has one form of it. Keep the
-    raw taps, if they are of interest, with ``per_row``.
+    default frame. A very short input has frames of one sample, and so a single bin. For FIR
+    filters in time, subclass `TimeDomainBSS`.
 
     *A non-linear stage.* Override `_image_spectra`, and return the time-averaged filter from
     `_solve`. Keep the model with ``per_row``; ``recording.widen`` and ``recording.expansion``
@@ -100,7 +94,10 @@ class ConvolutiveBSS(Separator):
         `spectra` is ``stft.forward`` of a piece of ``X - mean_``, in the user's units and with all
         channels. Several threads may call this at once.
         """
-        return self.mixing_[:, channels, :, None] * (self.components_ @ spectra)[:, None]
+        sources = (self.components_ @ spectra)[:, None]
+        if channels.tolist() == [self.reference_mic_]:  # where the mixing is one
+            return sources
+        return self.mixing_[:, channels, :, None] * sources
 
     def images(self, X: ArrayLike) -> np.ndarray:
         """Recover every source as heard at every microphone.
@@ -141,7 +138,7 @@ class ConvolutiveBSS(Separator):
         warn_of_glitches(raw, probe)
         filters = self._solve(recording, self._count_components(len(channels)))
         self.mean_, self.rank_ = whitening.mean.astype(dtype), len(whitening.matrix)
-        order = self._store(self._in_bins(filters, recording), recording, dtype)
+        order = self._store(filters, recording, dtype)
         if filters.ambiguity is not None:
             self._warn_of_mixtures(order, *filters.ambiguity)
 
@@ -214,23 +211,9 @@ class ConvolutiveBSS(Separator):
             recording.frame_starts(stft)  # refuses frames that do not fit
         return stft
 
-    def _in_bins(self, filters: Filters, recording: Recording) -> Filters:
-        if filters.stft is not None:
-            return filters
-        n_taps, n_sources, n_channels = filters.unmixing.shape
-        runs, wanted = recording.samples.run_lengths, max(_FRAME_PER_TAP * n_taps, 1024)
-        if n_sources == n_channels:
-            length = fitting_frame_length(runs.sum(keepdims=True), wanted, 1)
-        else:  # the regression on fewer outputs than channels needs many frames
-            length = fitting_frame_length(runs, wanted, self._min_frames)
-        stride = -(-n_taps // length)
-        response = fft.rfft(filters.unmixing, stride * length, axis=0)[::stride]
-        return filters._replace(unmixing=response, stft=STFT(length))
-
     def _store(self, filters: Filters, recording: Recording, dtype: str) -> np.ndarray:
         """Set the fitted attributes. Return the solver's rows in the order of the components."""
         stft = filters.stft
-        assert stft is not None
         unmixing, covariance = filters.unmixing.astype(complex), recording.covariance(stft)
         mixing = filters.mixing
         if mixing is None:
@@ -238,9 +221,9 @@ class ConvolutiveBSS(Separator):
         expansion = recording.expansion
         unmixing, mixing = project_back(unmixing, expansion @ mixing, recording.reference)
 
-        powers = np.vecdot(unmixing, unmixing @ covariance).real * np.vecdot(mixing.mT, mixing.mT)
+        powers = output_powers(unmixing, covariance) * np.vecdot(mixing.mT, mixing.mT).real
         total = np.vdot(expansion, expansion @ covariance.sum(axis=0)).real
-        ratios = powers.real.sum(axis=0) / max(total, 1e-300)
+        ratios = powers.sum(axis=0) / max(total, 1e-300)
         order = np.arange(len(ratios)) if filters.is_ordered else np.argsort(-ratios, kind="stable")
 
         complex_dtype = np.result_type(dtype, np.complex64)
@@ -256,19 +239,33 @@ class ConvolutiveBSS(Separator):
         return order
 
     def _transform(self, X: np.ndarray) -> np.ndarray:
+        return self._sources(X, self.mean_)
+
+    def _sources(self, X: np.ndarray, mean: np.ndarray | None) -> np.ndarray:
         reference = np.array([self.reference_mic_])
 
         def separate(spectra: np.ndarray) -> np.ndarray:
             return self._image_spectra(spectra, reference)[:, 0]
 
-        return self._filter(X, self.mean_, separate, (self.n_components_,))
+        return self._filter(X, mean, separate, (self.n_components_,))
 
     def _inverse_transform(self, sources: np.ndarray) -> np.ndarray:
-        no_mean = np.zeros(self.n_components_)
         mixing = without_spikes(self.mixing_, self.reference_mic_)
-        mixed = self._filter(sources, no_mean, mixing.__matmul__, self.mean_.shape)
-        mixed += self.mean_
-        return mixed
+        centred = self._filter(sources, None, mixing.__matmul__, self.mean_.shape)
+        # No recording has a source that is all zeros, and the nearest one rings in the notches.
+        if self._is_invertible and all(source.any() for source in sources.T):
+            filters = self.components_, self.mixing_, self._stft, self.channels_
+            inverse = long_inverse(*filters, len(sources))
+            inverse[:, self.reference_mic_] = 0  # which is exact already
+            centred = refine(centred, sources, partial(self._sources, mean=None), inverse)
+        centred += self.mean_
+        return centred
+
+    @property
+    def _is_invertible(self) -> bool:
+        """Whether the sources are linear in the channels, and their images add up to them."""
+        is_linear = type(self)._image_spectra is ConvolutiveBSS._image_spectra
+        return is_linear and self.n_components_ == len(self.channels_)
 
     def _remove(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         channels = np.arange(X.shape[1])
@@ -281,16 +278,8 @@ class ConvolutiveBSS(Separator):
 
     def _score(self, raw: Samples) -> float:
         # The linear filters are scored, since a mask makes any output look like a source.
-        n_used, centred = len(self.channels_), raw.map(subtract, self.mean_[:, None])
-        signals = np.empty((len(raw), n_used + self.n_components_))
-        filter_runs(centred, self._stft, self.components_.__matmul__, signals[:, n_used:])
-        signals[:, :n_used] = centred.to_numpy()[self.channels_].T
-        sizes = np.sqrt(np.vecdot(signals.T, signals.T) / len(raw))
-        sizes[sizes == 0] = 1
-        signals /= sizes
-        runs = raw.run_labels
-        score = log_likelihood(Samples.of(signals, labels=runs), n_used, silent_stretches(raw))
-        return score - float(np.log(sizes[:n_used]).sum())
+        centred = raw.map(subtract, self.mean_[:, None])
+        return log_likelihood(centred, self.channels_, self.components_, self._stft)
 
     @property
     def _stft(self) -> STFT:
@@ -299,15 +288,16 @@ class ConvolutiveBSS(Separator):
     def _filter(
         self,
         X: np.ndarray,
-        mean: np.ndarray,
+        mean: np.ndarray | None,
         change: Callable[[np.ndarray], np.ndarray],
         shape: tuple[int, ...],
     ) -> np.ndarray:
         """Change the spectra of ``X - mean``, in float32 only if both `X` and the filters are."""
         raw = self._view(X)
-        centred, out = raw.map(subtract, mean[:, None]), np.empty((len(X), *shape), precision_of(X))
+        centred = raw if mean is None else raw.map(subtract, mean[:, None])
+        out = np.empty((len(X), *shape), precision_of(X))
         with block_threads(X.size):
-            if raw.sum(_count_non_finite)[0]:
+            if raw.sum(_count_non_finite)[0]:  # ten times as quick as looking for the rows
                 refuse_non_finite(raw)
             return filter_runs(centred, self._stft, change, out, self._context_frames)
 

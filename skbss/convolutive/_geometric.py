@@ -59,6 +59,8 @@ class GeometricBSS(SteeredBSS):
         The most sweeps over the outputs.
     tol : float, default=2e-3
         Stop when a sweep changes the cost by less than this share.
+    warm_start : bool, default=False
+        Whether `fit` starts from the last fit's beams, if the frames and microphones are the same.
     %(verbose)s
 
     Attributes
@@ -97,6 +99,7 @@ class GeometricBSS(SteeredBSS):
     True
     """
 
+    beams_: np.ndarray
     _rules: ClassVar[Mapping[str, Rule]] = {
         **CROSS_POWER_RULES,
         "constraint": one_of("hard", "soft", "none"),
@@ -122,6 +125,7 @@ class GeometricBSS(SteeredBSS):
         speed_of_sound: float = SPEED_OF_SOUND,
         max_iter: int = 100,
         tol: float = 2e-3,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.mic_positions = mic_positions
@@ -138,7 +142,12 @@ class GeometricBSS(SteeredBSS):
         self.speed_of_sound = speed_of_sound
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
         self.verbose = verbose
+
+    @property
+    def _is_invertible(self) -> bool:
+        return self.n_components_ == len(self.channels_)
 
     def _scales(self, deviations: np.ndarray) -> np.ndarray:
         """Even out the microphones' gains: distant talkers are equally loud at all of them."""
@@ -149,7 +158,10 @@ class GeometricBSS(SteeredBSS):
         stft = self._choose_frames(recording)
         steering, covariance = self._steering(recording, stft), recording.covariance(stft)
         blocks = cross_power.block_covariances(recording, stft, self.n_blocks)
-        found, n_iter = cross_power.Minimum(null_beams(steering), 0, False), 0
+        start = null_beams(steering)
+        if self._starts_warm() and self.beams_.shape == start.shape and n_sources > 1:
+            start = self.beams_
+        found, n_iter = cross_power.Minimum(start, 0, False), 0
         for constraint in ("hard", "none") if self.constraint == "none" else (self.constraint,):
             update = steered_rows(steering, covariance, constraint, self.penalty, self.loading)
             found = cross_power.minimise(

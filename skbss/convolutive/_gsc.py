@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.parameters import BOOLEAN, SHARE, Rule
-from .._engines.convolutive.beams import Beam, adapt, minimum_variance
+from .._engines.convolutive.beams import adapt, minimum_variance
 from .._engines.convolutive.geometry import SPEED_OF_SOUND
 from .._engines.convolutive.recording import Recording
 from ._base import Filters
@@ -22,7 +22,7 @@ class GSC(SteeredBSS):
     This is Griffiths and Jim's form of :class:`LCMV` [1]_, in which the constraints hold whatever
     the canceller does. In batch the two give the same filters. The adaptive form goes through the
     frames in order and ends with the filters for the last of them. Both can cancel a target that
-    is active and does not arrive as the given plane wave.
+    is active and does not arrive as the given plane wave, and warn of it.
 
     Parameters
     ----------
@@ -109,19 +109,14 @@ class GSC(SteeredBSS):
         steering, covariance = self._steering(recording, stft), recording.covariance(stft)
         beams = self._beams(recording, steering, self.nulls, self.derivative)
         if self.adaptive:
-            weights = [beam.quiescent for beam in beams]
-            if resumes:
-                weights = self._resumed(recording, beams, steering)
-            weights = adapt(recording, stft, beams, weights, self.learning_rate, self.loading)
+            start = self._last_weights(recording, steering) if resumes else np.zeros_like(steering)
+            weights = adapt(recording, stft, beams, start, self.learning_rate, self.loading)
         else:
-            weights = [minimum_variance(beam, covariance, self.loading) for beam in beams]
-        return self._as_filters(np.concatenate(weights, axis=2), stft, steering)
+            weights = minimum_variance(beams, covariance, self.loading)
+        self._warn_of_cancelling(weights, recording, stft)
+        return self._as_filters(weights, stft, steering)
 
-    def _resumed(
-        self, recording: Recording, beams: list[Beam], steering: np.ndarray
-    ) -> list[np.ndarray]:
-        """Return the last fit's cancellers under the present constraints."""
+    def _last_weights(self, recording: Recording, steering: np.ndarray) -> np.ndarray:
         # The stored rows give the sources at the reference microphone, not at the centroid.
         turns = np.sign(recording.expansion[recording.reference] @ steering)[:, None]
-        earlier = self.components_[..., recording.channels].conj().mT * turns
-        return [beam.quiescent + beam.blocking @ earlier[..., [i]] for i, beam in enumerate(beams)]
+        return self.components_[..., recording.channels].conj().mT * turns

@@ -1,6 +1,5 @@
 """The linearly constrained minimum-variance beamformer."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .._engines.convolutive.beams import minimum_variance
@@ -20,7 +19,8 @@ class LCMV(SteeredBSS):
 
     Whatever of the target does not arrive as the given plane wave is taken for interference, and
     used to cancel it: echoes, an error in the direction, unequal microphones. So it is best fitted
-    to the target's pauses, with ``fit(X, sample_mask=is_pause)``.
+    to the target's pauses, with ``fit(X, sample_mask=is_pause)``. It warns if an output has much
+    less power than arrives from its direction.
 
     Parameters
     ----------
@@ -93,5 +93,6 @@ class LCMV(SteeredBSS):
         stft = self._choose_frames(recording)
         steering, covariance = self._steering(recording, stft), recording.covariance(stft)
         beams = self._beams(recording, steering, self.nulls, self.derivative)
-        weights = [minimum_variance(beam, covariance, self.loading) for beam in beams]
-        return self._as_filters(np.concatenate(weights, axis=2), stft, steering)
+        weights = minimum_variance(beams, covariance, self.loading)
+        self._warn_of_cancelling(weights, recording, stft)
+        return self._as_filters(weights, stft, steering)

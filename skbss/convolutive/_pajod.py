@@ -103,6 +103,7 @@ class PAJOD(TimeDomainBSS):
         found = after_whitening(
             sensors,
             n_sources,
+            self.tol,
             lambda white: diagonalise_partially(white, length, self.tol, self.max_iter),
         )
         self.filter_length_ = found.length

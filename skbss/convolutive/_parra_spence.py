@@ -29,6 +29,7 @@ CROSS_POWER_RULES: Mapping[str, Rule] = {
 }
 _USUAL_TAPS, _MAX_TAPS = 1024, 4096  # of all the filters that feed one output
 _MOST_LEFT_OUT = 0.09
+_MOST_DRIFT = 2  # samples
 
 
 @fill_docstring
@@ -41,8 +42,7 @@ class ParraSpence(ConvolutiveBSS):
     their permutation. The sources may be Gaussian, but their levels must vary, and not together.
 
     It needs little reverberation: in an ordinary room it gains only a few dB, and warns.
-    Three or more sources need spare microphones, or each a microphone close to it. It takes no
-    more than 16 microphones.
+    Three or more sources need spare microphones, or each a microphone close to it.
 
     Parameters
     ----------
@@ -62,6 +62,9 @@ class ParraSpence(ConvolutiveBSS):
         The most sweeps over the outputs.
     tol : float, default=2e-3
         Stop when a sweep changes the cost by less than this share.
+    warm_start : bool, default=False
+        Whether `fit` starts from the last fit, if each source still has the same microphone and
+        nearly the same delays. Each component then keeps its place.
     %(verbose)s
 
     Attributes
@@ -72,6 +75,8 @@ class ParraSpence(ConvolutiveBSS):
         variance and delayed by `delays_`.
     delays_ : ndarray of shape (n_used,)
         In samples.
+    own_mics_ : ndarray of shape (n_components,)
+        Which of those channels each output passes unfiltered.
     %(iteration_attributes)s
 
     See Also
@@ -103,6 +108,9 @@ class ParraSpence(ConvolutiveBSS):
     True
     """
 
+    taps_: np.ndarray
+    own_mics_: np.ndarray
+    delays_: np.ndarray
     _rules: ClassVar[Mapping[str, Rule]] = {
         **CROSS_POWER_RULES,
         "filter_length": either(COUNT, NONE),
@@ -124,6 +132,7 @@ class ParraSpence(ConvolutiveBSS):
         reference_mic: int = 0,
         max_iter: int = 100,
         tol: float = 2e-3,
+        warm_start: bool = False,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -136,6 +145,7 @@ class ParraSpence(ConvolutiveBSS):
         self.reference_mic = reference_mic
         self.max_iter = max_iter
         self.tol = tol
+        self.warm_start = warm_start
         self.verbose = verbose
 
     def _wanted_frame_length(self) -> float:
@@ -152,13 +162,18 @@ class ParraSpence(ConvolutiveBSS):
         length, covariance = stft.frame_length, recording.covariance(stft)
         n_taps = self._count_taps(length, recording.n_channels)
         paths = direct_paths(recording.spectra(stft, "float32", N_FRAMES), length, n_sources)
-        own, self.delays_ = seat_sources(*paths)
+        own, delays = seat_sources(*paths)
+        start = np.eye(recording.n_channels)[own, None]
+        if resumes := self._has_same_seats(own, delays):
+            own, start = self.own_mics_, self.taps_[:, :n_taps]
+        else:
+            self.delays_ = delays
         shifts = steering(-self.delays_[:, None], stft.frequencies())
 
         blocks = cross_power.block_covariances(recording, stft, self.n_blocks)
         found = cross_power.minimise(
             blocks * (shifts * shifts.conj().mT)[:, None],
-            np.tile(np.eye(recording.n_channels, dtype=complex)[own], (len(blocks), 1, 1)),
+            fft.rfft(start.swapaxes(0, 1), length, axis=0),
             limited_rows(own, length, n_taps),
             self.normalize,
             self.max_iter,
@@ -178,7 +193,16 @@ class ParraSpence(ConvolutiveBSS):
         unmixing = cross_power.pulled_apart(unmixing, covariance)
         if ambiguity is None and 1 < n_sources < recording.n_channels:
             _warn_of_echoes(unmixing, covariance)
-        return Filters(unmixing, stft, ambiguity=ambiguity, per_row={"taps_": taps})
+        per_row = {"taps_": taps, "own_mics_": own}
+        return Filters(unmixing, stft, ambiguity=ambiguity, per_row=per_row, is_ordered=resumes)
+
+    def _has_same_seats(self, own: np.ndarray, delays: np.ndarray) -> bool:
+        """Say whether a warm start finds the sources where the last fit left them."""
+        return (
+            self._starts_warm()
+            and (sorted(own), len(delays)) == (sorted(self.own_mics_), len(self.delays_))
+            and bool(np.ptp(delays - self.delays_) <= _MOST_DRIFT)
+        )
 
     def _count_taps(self, frame_length: int, n_channels: int) -> int:
         if self.filter_length is None:

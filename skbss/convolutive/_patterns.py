@@ -1,5 +1,6 @@
 """Plane waves: steering vectors, the response of filters to them, and the directions of sources."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.parameters import POSITIVE, check_parameters
 from .._engines.convolutive import geometry
 from ._base import ConvolutiveBSS
+
+_BAND = 256  # bins at a time, since the waves are far larger than the gains
 
 
 class BeamResponse(NamedTuple):
@@ -130,17 +133,24 @@ def beam_response(
         filters, reference = _checked(estimator).components_, estimator.reference_mic_
     else:
         filters = np.asarray(estimator)
-        if filters.ndim != 3 or filters.dtype.kind not in "iufc" or not np.isfinite(filters).all():
+        if not (
+            filters.ndim == 3
+            and filters.size
+            and filters.dtype.kind in "iufc"
+            and np.isfinite(filters).all()
+        ):
             raise ValueError(
                 "Filters must be finite numbers of shape (n_frequencies, n_outputs, n_channels)."
             )
     positions, frequencies, speed = _scene(estimator, filters, mic_positions, sfreq, speed_of_sound)
     if directions is None:
         directions = geometry.azimuth_grid(positions, 1.0)
-    waves = steering_vectors(
-        positions, directions, frequencies, reference_mic=reference, speed_of_sound=speed
+    waves = partial(
+        steering_vectors, positions, directions, reference_mic=reference, speed_of_sound=speed
     )
-    return BeamResponse(filters @ waves, frequencies, np.atleast_1d(np.asarray(directions, float)))
+    bands = [slice(low, low + _BAND) for low in range(0, len(filters), _BAND)]
+    gains = np.concatenate([filters[band] @ waves(frequencies[band]) for band in bands])
+    return BeamResponse(gains, frequencies, np.atleast_1d(np.asarray(directions, float)))
 
 
 def source_directions(

@@ -10,6 +10,7 @@ from .._core.parameters import NONE, POSITIVE, Rule, either
 from .._core.validation import warn
 from .._core.whitening import Whitening
 from .._engines.convolutive.beams import constrain, minimum_variance
+from .._engines.convolutive.filtering import bin_powers
 from .._engines.convolutive.geometry import SPEED_OF_SOUND
 from .._engines.convolutive.recording import Recording
 from ..exceptions import IdentifiabilityWarning
@@ -119,13 +120,13 @@ class SidelobeCanceller(SteeredBSS):
         stft = self._choose_frames(recording)
         covariance, main = recording.covariance(stft), recording.expansion[recording.reference]
         target = np.tile(main[:, None] / np.abs(main).max(), (len(covariance), 1, 1))
-        weights = minimum_variance(constrain(target, target[..., :0]), covariance, self.loading)
+        weights = minimum_variance([constrain(target, target[..., :0])], covariance, self.loading)
         if self.directions is None:
             return self._as_filters(weights, stft, target)
         steering = self._steering(recording, stft)
         gains = weights.conj().mT @ steering
-        powers = np.einsum("fii->f", covariance).real
-        if np.average(np.abs(gains[:, 0, 0]), weights=np.sqrt(powers)) < 2 * _LEAST_GAIN:
+        loudness = np.sqrt(bin_powers(covariance)) + 1e-300
+        if np.average(np.abs(gains[:, 0, 0]), weights=loudness) < 2 * _LEAST_GAIN:
             warn(
                 "SidelobeCanceller cancels the given direction too: the target was active, or is "
                 "too close to the interference. Fit it to the target's pauses with sample_mask, or "

@@ -100,6 +100,7 @@ class SquaredCumulantBSS(TimeDomainBSS):
         found = after_whitening(
             sensors,
             n_sources,
+            self.tol,
             lambda white: maximise_squared_cumulants(white, length, self.tol, self.max_iter),
         )
         self.filter_length_ = found.length

@@ -10,14 +10,17 @@ from .._core.parameters import BOOLEAN, POSITIVE, Rule
 from .._core.validation import warn
 from .._core.whitening import Whitening
 from .._engines.convolutive import geometry
-from .._engines.convolutive.beams import Beam, constrain
+from .._engines.convolutive.beams import Beam, constrain, is_cancelled
 from .._engines.convolutive.recording import Recording
-from ..exceptions import DataWarning
+from ..exceptions import DataWarning, IdentifiabilityWarning
 from ..transforms._stft import STFT
 from ._base import ConvolutiveBSS, Filters
 
 _MOST_ALIKE = 0.95  # cosine between two steering vectors, in the bin where they differ most
 _FRAME_PER_DELAY = 16  # by default; under a quarter of that, a delay no longer fits a frame
+_RESOLVING = 0.75  # wavelengths across the array
+_FAN = np.outer(np.arange(-12, 13, 2), [1, 0])  # degrees by which a direction may be off
+_ENOUGH = 16  # such bins, and frames, to judge by
 _WIDEST_AUDIO_ARRAY = 4.0  # metres
 
 
@@ -52,6 +55,10 @@ class SteeredBSS(ConvolutiveBSS):
                 "from broadside."
             )
         return angles
+
+    @property
+    def _is_invertible(self) -> bool:
+        return False  # beams overlap, so their images do not add up to the channels
 
     def _count_components(self, rank: int) -> int:
         return len(self._angles())
@@ -122,6 +129,27 @@ class SteeredBSS(ConvolutiveBSS):
     def _as_filters(self, weights: np.ndarray, stft: STFT, steering: np.ndarray) -> Filters:
         """Wrap columns of weights that have unit gain on their steering vectors."""
         return Filters(weights.conj().mT, stft, steering, self._alike(steering), is_ordered=True)
+
+    def _warn_of_cancelling(self, weights: np.ndarray, recording: Recording, stft: STFT) -> None:
+        positions, hertz = self._used_positions(recording), stft.frequencies(self.sfreq)
+        width = np.linalg.norm(np.ptp(positions, axis=0))
+        bins = np.flatnonzero(hertz * width > _RESOLVING * self.speed_of_sound)
+        if min(len(bins), len(recording.frame_starts(stft))) < _ENOUGH:
+            return
+        covariance, lost = recording.covariance(stft)[bins[0] :], []
+        for i, angles in enumerate(self._angles()):
+            advances = geometry.leads(positions, angles + _FAN) / self.speed_of_sound
+            fan = geometry.steering(advances, hertz[bins])
+            if is_cancelled(weights[bins, :, i, None], fan, covariance):
+                lost.append(i)
+        if lost:
+            warn(
+                f"{type(self).__name__} cancels much of the sound from the directions of "
+                f"components {lost}, as it does if a target is active and has echoes, "
+                "or if the geometry or the microphones' gains are inexact. Fit it to the target's "
+                "pauses with sample_mask, raise loading, or use GeometricBSS.",
+                IdentifiabilityWarning,
+            )
 
     def _refuse_more_sources(self, recording: Recording, n_sources: int) -> None:
         if n_sources > recording.n_channels:

@@ -10,7 +10,14 @@ from .._core.base import Ambiguity
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples
 from .._core.validation import warn
-from .._engines.convolutive.fir import Separation, cascade, filtered
+from .._engines.convolutive.fir import (
+    Separation,
+    cascade,
+    centred,
+    filtered,
+    frequency_response,
+    precision_for,
+)
 from .._engines.convolutive.frames import silent_stretches
 from .._engines.convolutive.leaks import doubtful_outputs
 from .._engines.convolutive.prediction import whitening_filter
@@ -29,7 +36,11 @@ _OTHERS = "RoomBSS can separate sound in a room, and FastMNMF more sources than 
 
 
 class TimeDomainBSS(ConvolutiveBSS):
-    """A subclass adds parameters, `_separate`, and its `_model` in words."""
+    """A subclass adds parameters, `_separate`, and its `_model` in words.
+
+    The taps that it returns may delay or filter each output: projection back cancels that.
+    `components_` is then a frequency response, as in the rest of the family.
+    """
 
     _model: ClassVar[str]
     _deconvolves: ClassVar[bool] = False  # it looks for the sources' independent innovations
@@ -45,10 +56,7 @@ class TimeDomainBSS(ConvolutiveBSS):
         count = None if getattr(self, "n_components", None) is None else n_sources
         found = self._separate(sensors, count)
         is_square = found.taps.shape[1] == recording.n_channels
-        outputs = filtered(sensors, found.taps)
-        dependent, gaussian = doubtful_outputs(
-            outputs, found.n_free, self._deconvolves and is_square
-        )
+        dependent, gaussian = doubtful_outputs(sensors, found, self._deconvolves and is_square)
         gaussian = gaussian if found.gaussian is None else found.gaussian
         ambiguity = None
         if len(dependent):
@@ -65,7 +73,8 @@ class TimeDomainBSS(ConvolutiveBSS):
             self._store_convergence(found.n_iter, found.converged, advice)
         raw_taps = {"taps_": recording.widen(found.taps).swapaxes(0, 1)}
         if is_square:
-            return Filters(found.taps, ambiguity=ambiguity, per_row=raw_taps)
+            response, stft = frequency_response(found.taps, len(recording.samples))
+            return Filters(response, stft, ambiguity=ambiguity, per_row=raw_taps)
         # Of the filters that give the same outputs, the pseudo-inverse amplifies noise least.
         mixing, stft = regress_on_outputs(sensors, found.taps)
         unmixing = np.linalg.pinv(mixing, rcond=_COLLINEAR)
@@ -96,11 +105,15 @@ class TimeDomainBSS(ConvolutiveBSS):
 
 
 def after_whitening(
-    sensors: Samples, n_sources: int | None, separate: Callable[[Samples], Separation]
+    sensors: Samples, n_sources: int | None, tol: float, separate: Callable[[Samples], Separation]
 ) -> Separation:
     """Whiten in space and time, separate, and return the two filters as one."""
     whitener = whitening_filter(sensors, n_sources, None)
-    found = separate(filtered(sensors, whitener))
+    white = filtered(sensors, whitener, precision_for(tol))
+    # The predictor has not seen the first samples of a run, which may be the only loud ones.
+    excess = max(float(np.abs(white.values).max()) / np.sqrt(len(white)), 1)
+    white.values /= excess
+    found = separate(white)
     return found._replace(taps=cascade(found.taps, whitener))
 
 
@@ -109,9 +122,6 @@ def _without_silence(samples: Samples) -> Samples:
     keep = np.ones(len(samples), bool)
     for start, stop in silent_stretches(samples):
         keep[start:stop] = False
-    if np.count_nonzero(keep) < 2 * samples.n_channels:
-        keep[:] = True
-    runs = samples.run_labels
-    audible = Samples.of(samples.to_numpy().T, keep, runs).stored("float64")
-    audible.values -= audible.values.mean(axis=1, keepdims=True)
-    return audible
+    if 2 * samples.n_channels <= np.count_nonzero(keep) < len(keep):
+        samples = samples.only(np.flatnonzero(keep))
+    return centred(samples)

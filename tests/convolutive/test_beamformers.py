@@ -102,12 +102,23 @@ def test_mvdr_cancels_an_unknown_interferer():
 
 
 def test_a_derivative_constraint_forgives_a_steering_error():
-    S = noise(1)
-    plain, flat = (
-        LCMV(LINE, 87, SFREQ, derivative=on).fit_transform(record(S, 90)).var()
-        for on in (False, True)
-    )
-    assert plain < 0.5 < 0.9 < flat
+    X = record(noise(1), 90)
+    with pytest.warns(IdentifiabilityWarning, match="cancels much"):
+        plain = LCMV(LINE, 87, SFREQ).fit_transform(X).var()
+    assert plain < 0.5 < 0.9 < LCMV(LINE, 87, SFREQ, derivative=True).fit_transform(X).var()
+
+
+@pytest.mark.parametrize("cls", [LCMV, GSC])
+def test_a_cancelled_target_is_named_and_its_pauses_are_the_cure(cls):
+    S, is_pause = noise(2), np.arange(16_000) < 6000
+    S[is_pause, 1] = 0
+    target, gains = record(S[:, 1:], 55), [1, 1.2, 0.8, 1.1, 0.9]
+    X, beams = (record(S[:, :1], 120) + target) * gains, cls(LINE, [160, 50], SFREQ)
+    with pytest.warns(IdentifiabilityWarning, match=r"components \[1\].*GeometricBSS"):
+        beams.fit(X)
+    assert beams.transform(target * gains)[:, 1].var() < 0.3 * target.var()
+    beams.fit(X, sample_mask=is_pause)
+    assert beams.transform(target * gains)[:, 1].var() > 0.7 * target.var()
 
 
 @pytest.mark.parametrize("options", [{}, {"nulls": True, "derivative": True}])

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skbss import GeometricBSS
+from skbss._engines.convolutive.fir import frequency_response
 from skbss.convolutive._base import ConvolutiveBSS, Filters
 from skbss.datasets import load_speech, make_room_mixture
 from skbss.exceptions import DataWarning
@@ -19,7 +20,7 @@ class Told(ConvolutiveBSS):
         self.taps, self.reference_mic = taps, reference_mic
 
     def _solve(self, recording, n_sources):
-        return Filters(self.taps * recording.scales)
+        return Filters(*frequency_response(self.taps * recording.scales, len(recording.samples)))
 
 
 class Framed(ConvolutiveBSS):

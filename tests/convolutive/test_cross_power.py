@@ -3,6 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 from benchmarks import problems
 from benchmarks.arrays import interference_reduction, simulate
@@ -13,6 +14,7 @@ from skbss.exceptions import IdentifiabilityWarning
 from skbss.metrics import si_sdr
 
 LINE = (0.0, 0.08, 0.16, 0.24)
+mvdr_may_cancel = pytest.mark.filterwarnings("ignore:LCMV cancels")
 
 
 @cache
@@ -79,6 +81,7 @@ def test_parra_spence_says_what_it_cannot_do():
         ParraSpence().fit(np.random.default_rng(0).normal(size=(2000, 17)))
 
 
+@mvdr_may_cancel
 @pytest.mark.parametrize("constraint", ["hard", "soft", "none"])
 def test_output_i_belongs_to_direction_i_and_beats_the_beamformers(constraint):
     X, images = talkers((120, 50), reverberation_time=0.1)
@@ -92,6 +95,33 @@ def test_output_i_belongs_to_direction_i_and_beats_the_beamformers(constraint):
         )
     ]
     assert (errors[0] < np.minimum(*errors[1:]) / 2.5).all()
+
+
+@pytest.mark.parametrize("estimator", [ParraSpence(), GeometricBSS((0, 0.3), (60, 130), 16000)])
+def test_a_warm_start_saves_sweeps_and_keeps_the_order(estimator):
+    _, images = talkers((60, 130), (0, 0.3))
+    first, second = (np.tensordot(images, gains, (1, 0)) for gains in ([1, 0.7], [0.7, 1]))
+    cold = clone(estimator).fit(second)
+    warm = clone(estimator).set_params(warm_start=True).fit(first)
+    before, after = warm.transform(second), warm.fit_transform(second)
+    assert (np.corrcoef(before.T, after.T).diagonal(2) > 0.95).all()
+    assert warm.n_iter_ < cold.n_iter_
+
+
+def test_a_warm_start_begins_afresh_if_the_talkers_have_moved():
+    warm = ParraSpence(filter_length=64, warm_start=True).fit(talkers((60, 130), (0, 0.3))[0])
+    X, _ = talkers((25, 70), (0, 0.3))
+    assert_allclose(warm.fit(X).components_, ParraSpence(filter_length=64).fit(X).components_)
+
+
+def test_the_round_trip_holds_at_every_microphone_in_any_units():
+    X = talkers((60, 130), (0, 0.3), 0.1)[0][:, [0, 1, 0]] * [1e-6, 1e3, 2]
+    separator = ParraSpence(filter_length=256).fit(X)
+    sources = separator.transform(X)
+    assert ((separator.inverse_transform(sources) - X).var(axis=0) < 1e-4 * X.var(axis=0)).all()
+    kept = separator.remove(X, 1)
+    errors = separator.inverse_transform(sources * [1, 0]) - kept
+    assert (errors.var(axis=0) < 1e-2 * kept.var(axis=0)).all()
 
 
 def test_the_constraints_hold():
@@ -122,6 +152,7 @@ def test_both_reach_the_published_interference_reduction(scene):
         assert interference_reduction(estimator.fit(X), images) > 15
 
 
+@mvdr_may_cancel
 def test_geometric_separation_leads_the_beamformers_in_a_measured_room():
     X, sources, positions, directions = problems.room("lab_dry_7mic", 4, 2, seed=5)
     ours, *others = (

@@ -25,7 +25,7 @@ from skbss import (
     YellinWeinstein,
 )
 from skbss._core.samples import Samples
-from skbss._engines.convolutive.fir import as_rows, filtered, stack_covariance
+from skbss._engines.convolutive.fir import as_rows, correlations, filtered, stack_covariance
 from skbss._engines.convolutive.subspace import equaliser
 from skbss.datasets import make_room_mixture, make_sources
 from skbss.exceptions import IdentifiabilityWarning
@@ -169,6 +169,19 @@ def test_too_few_channels_are_reported(model):
         fit(impatient(model), images)
 
 
+@may_not_converge
+@pytest.mark.parametrize(("model", "seed"), [(SquaredCumulantBSS(), 230), (PAJOD(), 219)], ids=repr)
+def test_a_source_too_many_shows_in_the_outputs_own_past(model, seed):
+    filters = partial(random_filters, n_channels=2, n_sources=3)
+    with pytest.warns(IdentifiabilityWarning, match="still dependent"):
+        fit(model, draw_images(filters, seed, ["laplace", "uniform"][seed % 2], N_SAMPLES))
+
+
+def test_the_long_faint_tail_of_a_lossless_filter_is_kept():
+    images = draw_images(partial(random_filters, n_channels=2), 126)  # a zero of modulus 1.04
+    assert sir(SquaredCumulantBSS(), images) > 20
+
+
 @pytest.mark.parametrize("model", TALL + LOSSLESS, ids=repr)
 def test_too_few_components_are_reported(model):
     images = draw_images(random_filters, 0, n_samples=5000)
@@ -201,6 +214,11 @@ def test_filters_and_stacks_stay_within_their_runs():
     outputs, expected = filtered(samples, taps), stacks @ as_rows(taps).T
     assert_allclose(outputs.to_numpy().T, expected - expected.mean(axis=0), atol=1e-12)
     assert outputs.run_lengths.tolist() == [1497, 1495]
+    for lag in 3, -2:
+        now = np.arange(max(-lag, 0), min(3000 - lag, 3000))
+        now = now[labels[now] == labels[now + lag]]
+        found = correlations(X, X, samples.run_lengths, 3)[..., lag]
+        assert_allclose(found, X[now].T @ X[now + lag] / len(now), atol=1e-12)
 
 
 @may_not_converge

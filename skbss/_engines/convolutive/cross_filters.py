@@ -12,10 +12,16 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._core.progress import report_step
-from ..._core.samples import Array, Samples, namespace
-from ..lagged import count_products, lagged_sums
-from .fir import TAP_PRICE, Separation, affordable_depth, cascade, filtered
-from .prediction import even_moments, flattening_filters
+from ..._core.samples import Samples
+from .fir import (
+    Separation,
+    affordable_depth,
+    centred,
+    correlations,
+    filtered,
+    precision_for,
+)
+from .prediction import flattening_filters
 
 Step = Callable[[Samples, np.ndarray, list[np.ndarray]], tuple[np.ndarray, list[np.ndarray]]]
 """``step(x, b, lags)`` returns the change to the cross filters, at the lags that each may use,
@@ -25,7 +31,9 @@ LONGEST_GIVEN = 256
 _LONGEST = 32
 _ROWS_PER_TAP = 300
 _SPARE_LAGS = 12  # whitening spreads a leak over about this many more
+_TAP_PRICE = 4.0  # in sampling variances. At Akaike's 2, noise alone often buys a long tail.
 _LARGEST_STEP = 0.3
+_NEGLIGIBLE = 1e-4  # of the energy of the feedback loop's response
 _ROUGH = 3e-3
 _ROUGH_ITERATIONS = 40
 
@@ -37,6 +45,7 @@ def fit_cross_filters(
 
     The channels of `x` have zero mean and unit variance.
     """
+    x = centred(x, precision_for(tol))
     depth = length or affordable_depth(x, _LONGEST, _ROWS_PER_TAP)
     lags = [np.arange(depth)] * 2
     b = np.zeros((2, depth))
@@ -75,7 +84,7 @@ def _shortened(taps: np.ndarray, information: np.ndarray) -> np.ndarray:
     pull, best, kept = information @ taps, -np.inf, slice(0, 1)
     for start in range(len(taps)):
         gains = np.linalg.solve(np.linalg.cholesky(information[start:, start:]), pull[start:])
-        if (profits := np.cumsum(gains**2 - TAP_PRICE)).max() > best:
+        if (profits := np.cumsum(gains**2 - _TAP_PRICE)).max() > best:
             best, kept = profits.max(), slice(start, start + int(profits.argmax()) + 1)
     shortened = np.zeros_like(taps)
     shortened[kept] = np.linalg.solve(information[kept, kept], pull[kept])
@@ -118,16 +127,19 @@ def moment_step(
     slopes, moments, information = [], [], []
     for i, whitener in enumerate(flattening_filters(filtered(x, outputs))):
         j, differences = 1 - i, lags[i][:, None] - lags[i]
-        signals = filtered(x, _through(whitener, taps[:, [i, j, 2 + i, 2 + j]]))
-        cubic, second = _lagged_moments(signals, lags[i][-1] + max(lags[i][-1], lags[j][-1]))
-        own = 3 * second[0, 0, 0] * second[1, 2][differences]
-        other = cubic[3][-lags[i][:, None] - lags[j]]
+        output, runs = _columns(x, _through(whitener, taps[:, [i]]))
+        others = _columns(x, _through(whitener, taps[:, [j, 2 + i, 2 + j]]))[0]
+        cube, power = output * output * output, float(np.mean(output * output))
+        longest = lags[i][-1] + max(lags[i][-1], lags[j][-1])
+        cubic, second = correlations(np.hstack([cube, others[:, :1]]), others, runs, longest)
+        own = 3 * power * second[1][differences]
+        other = cubic[2][-lags[i][:, None] - lags[j]]
         slopes.append([own, other] if i == 0 else [other, own])
-        moments.append(cubic[1][-lags[i]])
-        sixth = signals.mean(even_moments)[2][0] + 1e-100
-        values, vectors = np.linalg.eigh(second[1, 1][np.abs(differences)])
+        moments.append(cubic[0][-lags[i]])
+        values, vectors = np.linalg.eigh(second[0][np.abs(differences)])
         covariance = vectors * np.abs(values) @ vectors.T
-        information.append(9 * second[0, 0, 0] ** 2 * len(signals) / sixth * covariance)
+        sixth = float(np.mean(cube * cube)) + 1e-100
+        information.append(9 * power**2 * len(cube) / sixth * covariance)
     change = np.linalg.lstsq(np.block(slopes), np.concatenate(moments))[0]
     move = np.zeros_like(b)
     move[0, lags[0]], move[1, lags[1]] = np.split(change, [len(lags[0])])
@@ -145,17 +157,15 @@ def _cancel_cumulants(
     """Return the change to filter i that best cancels the other output's cube from its output."""
     j = 1 - i
     subtracted = _through(loop, np.eye(2)[None, [j]], len(outputs))
-    taps = [
-        _through(whiteners[j], outputs[:, [j]]),
-        _through(whiteners[i], np.concatenate([outputs[:, [i]], subtracted], axis=1)),
-    ]
-    longest = lags[-1] + _SPARE_LAGS
-    cubic, second = _lagged_moments(filtered(x, np.concatenate(taps, axis=1)), longest)
-    cumulants = cubic - 3 * second[0, 0, 0] * second[0]
+    other, runs = _columns(x, _through(whiteners[j], outputs[:, [j]]))
+    own = np.concatenate([outputs[:, [i]], subtracted], axis=1)
+    squares, longest = other * other, lags[-1] + _SPARE_LAGS
+    cubic = other * (squares - 3 * squares.mean())
+    (cumulants,) = correlations(cubic, _columns(x, _through(whiteners[i], own))[0], runs, longest)
     delays = np.arange(lags[0], longest + 1)
-    slope = cumulants[2][delays[:, None] - lags]
-    noise = np.mean(cumulants[1, -longest:] ** 2) + 1e-100  # no leak can come before its source
-    return np.linalg.lstsq(slope, cumulants[1, delays])[0], slope.T @ slope / noise
+    slope = cumulants[1][delays[:, None] - lags]
+    noise = np.mean(cumulants[0, -longest:] ** 2) + 1e-100  # no leak can come before its source
+    return np.linalg.lstsq(slope, cumulants[0, delays])[0], slope.T @ slope / noise
 
 
 def _forward_taps(b: np.ndarray) -> np.ndarray:
@@ -176,25 +186,20 @@ def _feedback_network(x: Samples, b: np.ndarray) -> tuple[np.ndarray, np.ndarray
     cepstrum[1 : size // 2] *= 2
     cepstrum[size // 2 + 1 :] = 0
     loop = np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[: affordable_depth(x, 2 * _LONGEST, 20)]
+    tails = np.cumsum(loop[::-1] ** 2)[::-1]
+    loop = loop[tails > _NEGLIGIBLE * tails[0]]
     return _through(loop, _forward_taps(b)), loop
 
 
 def _through(common: np.ndarray, taps: np.ndarray, length: int = 0) -> np.ndarray:
     """Pass all the outputs of a filter through one more, and pad the taps to `length`."""
-    taps = cascade(common[:, None, None] * np.eye(taps.shape[1]), taps)
-    return np.pad(taps, [(0, max(length - len(taps), 0)), (0, 0), (0, 0)])
+    result = np.zeros((max(len(taps) + len(common) - 1, length), *taps.shape[1:]))
+    for i, j in np.ndindex(taps.shape[1:]):
+        result[: len(taps) + len(common) - 1, i, j] = np.convolve(common, taps[:, i, j])
+    return result
 
 
-def _lagged_moments(y: Samples, longest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return E[y_0³ y_i(τ)] at [i, τ] and E[y_j y_i(τ)] at [j, i, τ], negative τ at the end."""
-    lags = np.arange(longest + 1)
-    with_cube = y.map(_append_cube, n_channels=y.n_channels + 1)
-    (sums,) = with_cube.sum(lagged_sums, tuple(lags.tolist()), overlap=int(longest))
-    later = sums / np.maximum(count_products(y, lags), 1)[:, None, None]
-    moments = np.concatenate([later.mT, later[:0:-1]]).transpose(1, 2, 0)
-    return moments[-1, :-1], moments[:-1, :-1]
-
-
-def _append_cube(block: Array) -> Array:
-    first = block[:1, :]
-    return namespace(block).concat([block, first * first * first])
+def _columns(x: Samples, taps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a filter's outputs with time first, and the lengths of their runs."""
+    outputs = filtered(x, taps)
+    return outputs.values.T, outputs.run_lengths

@@ -12,8 +12,7 @@ import numpy as np
 from ..._core.progress import report_step
 from ..._core.samples import adjoint
 from ...transforms._stft import STFT
-from .covariance import cross_products, weighted_covariances
-from .filtering import loaded
+from .filtering import bin_powers, loaded
 from .frames import for_each_piece
 from .recording import Recording
 
@@ -56,16 +55,17 @@ def block_covariances(recording: Recording, stft: STFT, n_blocks: int | None) ->
     blocks = np.zeros((stft.n_frequencies, len(counts), m, m), np.complex128)
 
     def compute(spectra: np.ndarray, frames: slice) -> tuple[np.ndarray, np.ndarray]:
-        present = np.unique(labels[frames])
-        weights = (labels[frames] == present[:, None]) / counts[present, None]
-        return present, weighted_covariances(cross_products(spectra), weights)
+        present, firsts = np.unique(labels[frames], return_index=True)
+        sums = [each @ adjoint(each) for each in np.split(spectra, firsts[1:], axis=2)]
+        return present, np.stack(sums, axis=1) / counts[present, None, None]
 
     def add(result: tuple[np.ndarray, np.ndarray]) -> None:
         blocks[:, result[0]] += result[1]
 
     for_each_piece(recording.samples, stft, starts, compute, add)
     blocks = loaded(blocks, 1e-12)
-    return blocks / np.einsum("fkii->f", blocks).real[:, None, None, None] * len(counts)
+    blocks *= 1 / bin_powers(blocks).mean(axis=1)[:, None, None, None]
+    return blocks
 
 
 def minimise(
@@ -134,7 +134,7 @@ def _coherences(unmixing: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarra
     return outputs / sizes / sizes.mT, sizes
 
 
-def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, bin_powers: np.ndarray) -> np.ndarray:
+def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, powers_by_bin: np.ndarray) -> np.ndarray:
     """Return how much more each pair's power ratio varies over the blocks than its cross-power.
 
     It is near one if the two sources are steady or rise and fall together, or are still mixed.
@@ -146,16 +146,16 @@ def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, bin_powers: np.ndarray)
     totals = powers[..., None] + powers[:, :, None]
     balance = ((powers[..., None] - powers[:, :, None]) / totals).var(axis=1)
     coherence = 2 * np.mean(np.abs(outputs / totals) ** 2, axis=1)
-    weights = np.sqrt(bin_powers)
+    weights = np.sqrt(powers_by_bin)
     return np.tensordot(weights, balance, 1) / (np.tensordot(weights, coherence, 1) + 1e-300)
 
 
 def unresolved_rows(blocks: np.ndarray, unmixing: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Return the outputs that have no contrast with another, or little and a coherence with it."""
-    bin_powers = np.einsum("fii->f", covariance).real
-    contrast = _contrasts(blocks, pulled_apart(unmixing, covariance), bin_powers)
+    powers_by_bin = bin_powers(covariance)
+    contrast = _contrasts(blocks, pulled_apart(unmixing, covariance), powers_by_bin)
     coherences = np.abs(_coherences(unmixing, covariance)[0]) ** 2
-    is_coherent = np.average(coherences, axis=0, weights=bin_powers**0.75 + 1e-300) > _COHERENT
+    is_coherent = np.average(coherences, axis=0, weights=powers_by_bin**0.75 + 1e-300) > _COHERENT
     is_low = contrast < np.where(is_coherent, _FAIR_CONTRAST, _LEAST_CONTRAST)
     np.fill_diagonal(is_low, False)
     return np.flatnonzero(is_low.any(axis=1))

@@ -1,17 +1,14 @@
-"""Filters in the frequency domain: their application to long signals, and their inverse."""
+"""Filters in the frequency domain: their application to long signals, and their algebra."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.ndimage import convolve1d
 
 from ..._core.samples import BLOCK_VALUES, Samples
 from ..._core.threads import for_each
 from ...transforms._stft import STFT
 
 _MIN_PIECE = 48  # hops; the frames at each end of a piece are transformed twice
-_LEAKAGE = 0.05, 0.25, 0.4, 0.25, 0.05
-_DEEPEST_NOTCH = 4  # in power, under the neighbouring bins
 
 
 def filter_runs(
@@ -51,12 +48,23 @@ def filter_runs(
     return out
 
 
+def bin_powers(covariance: np.ndarray) -> np.ndarray:
+    """Return the trace of each matrix."""
+    return np.einsum("...ii->...", covariance).real
+
+
 def loaded(covariance: np.ndarray, share: float) -> np.ndarray:
     """Add `share` of the mean power to the diagonal, and a little more in empty bins."""
-    size = covariance.shape[-1]
-    power = np.einsum("...ii->...", covariance).real / size
-    load = share * power + 1e-20 * power.mean() + 1e-300
-    return covariance + load[..., None, None] * np.eye(size)
+    power, result = bin_powers(covariance) / covariance.shape[-1], covariance.astype(complex)
+    np.einsum("...ii->...i", result)[:] += (share * power + 1e-20 * power.mean() + 1e-300)[
+        ..., None
+    ]
+    return result
+
+
+def output_powers(unmixing: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Return the power of each output in each bin."""
+    return np.vecdot(unmixing, unmixing @ covariance).real
 
 
 def least_squares_mixing(unmixing: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -93,16 +101,3 @@ def project_back(
     mixing = mixing / np.where(gains == 0, 1, gains)[:, None]
     mixing[:, reference] = 1
     return gains[..., None] * unmixing, mixing
-
-
-def without_spikes(mixing: np.ndarray, reference: int) -> np.ndarray:
-    """Make `mixing` fit to apply to sources that have been back in the time domain.
-
-    Where the reference microphone has a notch, a source's bin holds mostly what the window leaks
-    into it from its neighbours, and the full gain would amplify that.
-    """
-    heard = 1 / np.sum(np.abs(mixing.astype(complex)) ** 2, axis=1, keepdims=True)
-    around = convolve1d(heard, _LEAKAGE, axis=0, mode="mirror")
-    tamed = (mixing * np.minimum(_DEEPEST_NOTCH * heard / around, 1)).astype(mixing.dtype)
-    tamed[:, reference] = 1
-    return tamed

@@ -106,7 +106,7 @@ def for_each_piece(
 ) -> None:
     """Call ``consume(compute(spectra, frames))`` for a few frames at a time, as `for_each` does."""
     length = stft.frame_length
-    count = max(BLOCK_VALUES // (length * samples.n_channels), 16)
+    count = max(BLOCK_VALUES // (length * samples.n_channels), samples.n_channels, 16)
 
     def analyse(first: int) -> Any:
         some = starts[first : first + count]

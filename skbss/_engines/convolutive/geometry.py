@@ -1,5 +1,6 @@
 """Plane waves at a microphone array. Azimuths are in degrees, anticlockwise from +x."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,13 @@ def lead_slopes(positions: np.ndarray, angles: np.ndarray) -> np.ndarray:
 
 def steering(advances: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     """Turn advances in seconds, (m, n), into transfer functions, (n_frequencies, m, n)."""
+    count, width = len(frequencies), isqrt(len(frequencies))
+    offsets = frequencies[:width] - frequencies[0]
+    # At even steps, each frequency is a sum from two short lists, and needs only a product.
+    sums = np.add.outer(frequencies[::width], offsets).ravel()[:count]
+    if width > 3 and np.allclose(sums, frequencies, rtol=1e-14, atol=0):
+        waves = steering(advances, frequencies[::width])[:, None] * steering(advances, offsets)
+        return waves.reshape(-1, *advances.shape)[:count]
     return np.exp(2j * np.pi * frequencies[:, None, None] * advances)
 
 

@@ -8,11 +8,11 @@ in a signal-to-distortion ratio: with equal weights, faint noise in the high bin
 """
 
 import numpy as np
-from scipy.ndimage import convolve1d
 
 from ..._core.samples import Samples, adjoint
 from ...transforms._stft import STFT
-from .frames import fitting_frame_length, for_each_piece, frame_starts, spread
+from .filtering import filter_runs
+from .frames import fitting_frame_length, for_each_piece, frame_starts, silent_stretches, spread
 
 _FRAME_LENGTH = 1024
 _MIN_FRAMES, _MAX_FRAMES = 96, 2048
@@ -23,8 +23,24 @@ _WEIGHT_EXPONENT = 0.75
 _MIN_STRETCH = 32  # samples that show a density's shape once their own scale is taken out
 
 
-def log_likelihood(signals: Samples, n_channels: int, silences: np.ndarray) -> float:
-    """Return the score in nats a sample. `signals` has unit-variance channels, then the outputs."""
+def log_likelihood(
+    centred: Samples, channels: np.ndarray, unmixing: np.ndarray, stft: STFT
+) -> float:
+    """Return the score of filters for the bins of `stft` on these channels, in nats a sample."""
+    n_channels = len(channels)
+    signals = np.empty((n_channels + unmixing.shape[1], len(centred)))
+    filter_runs(centred, stft, unmixing.__matmul__, signals[n_channels:].T)
+    signals[:n_channels] = centred.to_numpy()[channels]
+    sizes = np.sqrt(np.vecdot(signals, signals) / len(centred))
+    sizes[sizes == 0] = 1
+    signals /= sizes[:, None]
+    scaled = Samples(signals, run_starts=np.cumsum(centred.run_lengths) - centred.run_lengths)
+    score = _of_unit_signals(scaled, n_channels, silent_stretches(centred))
+    return score - float(np.log(sizes[:n_channels]).sum())
+
+
+def _of_unit_signals(signals: Samples, n_channels: int, silences: np.ndarray) -> float:
+    """Score the channels followed by the outputs, all of unit variance."""
     length = fitting_frame_length(signals.run_lengths, _FRAME_LENGTH, _MIN_FRAMES)
     stft = STFT(length, max(length // 2, 1))
     starts = spread(frame_starts(signals.run_lengths, silences, stft), _MAX_FRAMES)
@@ -38,16 +54,17 @@ def log_likelihood(signals: Samples, n_channels: int, silences: np.ndarray) -> f
     weights = variances.sum(axis=1) ** _WEIGHT_EXPONENT
     weights /= weights.sum()
 
-    levels = np.mean(np.abs(outputs) ** 2, axis=2, keepdims=True)
-    outputs = outputs / np.sqrt(levels + 1e-300)
-    gains = weights @ _envelope_gains(np.abs(outputs) ** 2 + _PAUSE, weights)
+    powers = outputs.real**2 + outputs.imag**2
+    levels = powers.mean(axis=2, keepdims=True) + 1e-300
+    gains = weights @ _envelope_gains(powers / levels + _PAUSE, weights)
     if stft.hop_length >= _MIN_STRETCH:
         stretches = signals.take((starts[:, None] + np.arange(stft.hop_length)).ravel()).to_numpy()
         gains += _negentropies(stretches[n_channels:].reshape(len(gains), len(starts), -1))
 
     # More outputs than channels share the channels' dimensions.
     share = min(n_channels / len(gains), 1)
-    coherence = np.linalg.eigvalsh(outputs @ adjoint(outputs) / len(starts))[:, -n_channels:]
+    sizes = np.sqrt(levels * len(starts))
+    coherence = np.linalg.eigvalsh(outputs @ adjoint(outputs) / sizes / sizes.mT)[:, -n_channels:]
     overlap = -np.log(share * np.abs(coherence) + _FLOOR).sum(axis=1) / 2
     return float(steady + share * gains.sum() - weights @ overlap)
 
@@ -56,26 +73,31 @@ def _envelope_gains(powers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return what each bin of each output gains over a steady Gaussian, in nats a sample."""
     weights = weights[:, None, None]
     logs = np.log(powers)
-    logs = weights * (logs - logs.mean(axis=2, keepdims=True))
+    typical = logs.mean(axis=2, keepdims=True)
+    logs -= typical
+    weighted = weights * logs
 
     def elsewhere(values: np.ndarray) -> np.ndarray:
         """Sum over the bins but a bin's own and the two that the window ties to it."""
-        return values.sum(axis=0) - convolve1d(values, np.ones(3), axis=0, mode="constant")
+        sums = values.sum(axis=0) - values
+        sums[1:] -= values[:-1]
+        sums[:-1] -= values[1:]
+        return sums
 
-    envelopes = np.exp(elsewhere(logs) / (elsewhere(weights) + 1e-6))
-    ratios = powers / envelopes
-    scales = np.exp(np.log(ratios).mean(axis=2, keepdims=True))
+    # Powers over their envelopes. The logarithms of both have a mean of zero in each bin.
+    logs -= elsewhere(weighted) / (elsewhere(weights) + 1e-6)
+    ratios, scales = np.exp(logs), np.ones_like(typical)
     for _ in range(3):
-        scales = np.mean((_DEGREES + 1) * ratios / (_DEGREES + ratios / scales), 2, keepdims=True)
-    costs = np.log(envelopes * scales) + (_DEGREES + 1) * np.log1p(ratios / scales / _DEGREES)
-    return (1 - costs.mean(axis=2)) / 2
+        scales = (_DEGREES + 1) * np.mean(ratios / (_DEGREES + ratios / scales), 2, keepdims=True)
+    tails = np.log1p(ratios / (scales * _DEGREES)).mean(axis=2)
+    return (1 - (typical + np.log(scales))[..., 0] - (_DEGREES + 1) * tails) / 2
 
 
 def _negentropies(stretches: np.ndarray) -> np.ndarray:
     """Estimate from spacings how far each output is from Gaussian, level changes apart."""
-    sizes = np.sqrt(np.mean(stretches**2, axis=2, keepdims=True)) + 1e-300
+    sizes = np.sqrt(np.vecdot(stretches, stretches) / stretches.shape[2])[..., None] + 1e-300
     values = np.sort((stretches / sizes).reshape(len(stretches), -1), axis=1)
     count = values.shape[1]
     step = int(count**0.4)
-    spacings = (values[:, step:] - values[:, :-step]) * count / step
+    spacings = (values[:, step:] - values[:, :-step]) * (count / step)
     return np.log(2 * np.pi * np.e) / 2 - np.log(spacings + 1e-2).mean(axis=1)

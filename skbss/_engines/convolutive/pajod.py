@@ -13,6 +13,7 @@ from .fir import Separation, affordable_depth, as_taps, filtered, stack_covarian
 from .paraunitary import fit_with_length, repeats, unexplored
 
 LARGEST_STACK = 48
+_TAP_PRICE = 4.0  # its taps are noisier than those of the kurtoses alone
 _ROUGH = 1e-2
 _FIRST_STACK = 16
 _DEFAULT_STACK = 32
@@ -32,7 +33,7 @@ def diagonalise_partially(
         return solution._replace(unmixing=unit_rows(solution.unmixing @ whitener))
 
     most = affordable_depth(white, _DEFAULT_STACK // n, 100 * n)
-    return fit_with_length(white, solve, length, max(_FIRST_STACK // n, 5), most)
+    return fit_with_length(white, solve, length, max(_FIRST_STACK // n, 5), most, _TAP_PRICE)
 
 
 def _distinct_rows(
@@ -88,13 +89,11 @@ def _sweeps(
                     cosine, sine = _one_sided_rotation(own, other, coupling, nearest=p < n_kept)
                 change = max(change, abs(sine))
                 if abs(sine) > tol:
-                    rotation, pair = (
-                        np.array([[cosine, sine], [-sine, cosine]]),
-                        slice(p, q + 1, q - p),
-                    )
+                    rotation = np.array([[cosine, sine], [-sine, cosine]])
+                    pair = slice(p, q + 1, q - p)
                     W[pair] = rotation @ W[pair]
                     turned[:, pair] = rotation @ turned[:, pair]
-                    turned[pair] = np.tensordot(rotation, turned[pair], 1)
+                    turned[pair] = (rotation @ turned[pair].reshape(2, -1)).reshape(2, len(W), -1)
         report_step(change)
         if change <= tol:
             return Solution(W[:n], n_iter)
@@ -105,16 +104,18 @@ def _one_sided_rotation(
     own: np.ndarray, other: np.ndarray, coupling: np.ndarray, nearest: bool
 ) -> tuple[float, float]:
     """Maximise Σ (M_pp cos²θ + 2 M_pq cos θ sin θ + M_qq sin²θ)², or find its `nearest` peak."""
-    parts = np.stack([own, 2 * coupling, other])
-    (aa, ab, ac), (_, bb, bc), (_, _, cc) = parts @ parts.T
+    parts = np.array([own, 2 * coupling, other])
+    (aa, ab, ac), (_, bb, bc), (_, _, cc) = (parts @ parts.T).tolist()
     # With t = tan θ, that is this quartic over (1 + t²)², whose slope is zero at another's roots.
-    c4, c3, c2, c1, c0 = quartic = cc, 2 * bc, bb + 2 * ac, 2 * ab, aa
-    roots = np.roots([-c3, 4 * c4 - 2 * c2, 3 * (c3 - c1), 2 * c2 - 4 * c0, c1])
-    tangents = np.append(roots.real[np.abs(roots.imag) < 1e-9], 0)
+    c4, c3, c2, c1, c0 = cc, 2 * bc, bb + 2 * ac, 2 * ab, aa
+    roots = np.roots([-c3, 4 * c4 - 2 * c2, 3 * (c3 - c1), 2 * c2 - 4 * c0, c1]).tolist()
+    tangents = [root.real for root in roots if abs(root.imag) < 1e-9]
     if nearest:
-        uphill = tangents[tangents * c1 > 0]
-        tangent = min(uphill, key=abs, default=0)
+        tangent = min((t for t in tangents if t * c1 > 0), key=abs, default=0.0)
     else:
-        tangent = tangents[np.argmax(np.polyval(quartic, tangents) / (1 + tangents**2) ** 2)]
+        tangent = max(
+            [*tangents, 0.0],
+            key=lambda t: ((((c4 * t + c3) * t + c2) * t + c1) * t + c0) / (1 + t * t) ** 2,
+        )
     cosine = 1 / np.hypot(1, tangent)
     return cosine, tangent * cosine

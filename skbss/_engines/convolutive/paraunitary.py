@@ -5,26 +5,38 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._core.base import Solution
-from ..._core.samples import Array, Samples, row_sums
+from ..._core.samples import Samples, row_sums
 from ..start import polar, unit_rows
-from .fir import Separation, as_taps, count_stacks, shifts, significant_lags, stack
+from .fir import (
+    DelayLine,
+    Separation,
+    as_rows,
+    as_taps,
+    count_stacks,
+    shifts,
+    stack_means,
+)
 
 RowSolver = Callable[[int, np.ndarray | None], Solution]
 """``solve(depth, start)`` returns one unit row on the stack for each source."""
 
-SAME_SOURCE = 0.5  # of an output's variance, in the delays of others
+_SAME_SOURCE = 0.5  # of an output's variance, in the delays of others
 _ROUNDS = 4
 
 
 def fit_with_length(
-    white: Samples, solve: RowSolver, length: int | None, first: int, most: int
+    white: Samples, solve: RowSolver, length: int | None, first: int, most: int, price: float
 ) -> Separation:
-    """Solve with a generous number of taps, and again with as many as stand above their noise."""
+    """Solve with a generous number of taps, and again with as many as stand above their noise.
+
+    Without a `length`, it begins with `first` taps and may grow to `most`. A tap is worth its noise
+    if its energy is `price` times its sampling variance.
+    """
     n = white.n_channels
     depth = length or min(first, most)
     solution = solve(depth, None)
     for _ in range(_ROUNDS):
-        spans = _spans(white, solution.unmixing)
+        spans = _spans(white, solution.unmixing, price)
         needed = max(map(len, spans))
         # A filter that touches the edge of its window may go on beyond it.
         is_cut = any(span[0] == 0 or span[-1] == depth - 1 for span in spans)
@@ -32,7 +44,7 @@ def fit_with_length(
         if wider == depth and (not is_cut or needed >= depth - 1):
             break
         solution, depth = solve(wider, _centred(solution.unmixing, n, spans, wider)), wider
-    spans = _spans(white, solution.unmixing)
+    spans = _spans(white, solution.unmixing, price)
     if length is None and (needed := max(map(len, spans))) < depth:
         solution, depth = solve(needed, _centred(solution.unmixing, n, spans, needed)), needed
     rows, n_iter, converged, *_ = solution
@@ -51,21 +63,22 @@ def nearest_lossless(taps: np.ndarray) -> np.ndarray:
 
 def kurtosis_gradient(white: Samples, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return cum(y, y, y, stack) for each output y, its kurtosis and each entry's variance."""
-    depth = rows.shape[1] // white.n_channels
-    count = count_stacks(white, depth)
-    sums = white.sum(_cubic_sums, rows, overlap=depth - 1, row_size=rows.shape[1])
-    gradient, power = (total / count for total in sums)
-    return gradient, np.vecdot(gradient, rows), power / count
+    taps = as_taps(rows, white.n_channels)
+    products, power = stack_means(white, len(taps), _cubic_sums, DelayLine.banded(taps))
+    gradient = as_rows(products)
+    return gradient, np.vecdot(gradient, rows), power / count_stacks(white, len(taps))
 
 
-def _cubic_sums(block: Array, age: Array, rows: Array) -> tuple[Array, Array]:
-    stacked = stack(block, age)
-    y = rows @ stacked
+def _cubic_sums(
+    line: DelayLine, _: np.ndarray, outside: np.ndarray, banded: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    y = line.filter(banded)
+    y[outside] = 0
     cubic = y * (y * y - 3)
-    return cubic @ stacked.T, row_sums(cubic * cubic)
+    return line.correlate(cubic), row_sums((cubic * cubic).T)
 
 
-def delays_of(rows: np.ndarray, n: int) -> np.ndarray:
+def _delays_of(rows: np.ndarray, n: int) -> np.ndarray:
     """Return the correlations of the outputs, at every delay, with the stack."""
     taps = as_taps(rows, n)
     return shifts(taps, range(1 - len(taps), len(taps)), len(taps))
@@ -73,25 +86,32 @@ def delays_of(rows: np.ndarray, n: int) -> np.ndarray:
 
 def repeats(row: np.ndarray, others: np.ndarray, n: int) -> bool:
     """Tell whether an output is mostly the others, delayed."""
-    return bool(len(others)) and np.sum((delays_of(others, n) @ row) ** 2) > SAME_SOURCE
+    return bool(len(others)) and np.sum((_delays_of(others, n) @ row) ** 2) > _SAME_SOURCE
 
 
 def unexplored(rows: np.ndarray, n: int, at_least: int) -> np.ndarray:
     """Return an orthonormal basis of the filters that hardly correlate with these at any delay."""
     if not len(rows):
         return np.eye(rows.shape[1])
-    correlations = delays_of(rows, n)
+    correlations = _delays_of(rows, n)
     shared, vectors = np.linalg.eigh(correlations.T @ correlations)
-    return vectors.T[: max(np.count_nonzero(shared < SAME_SOURCE / 4), at_least)]
+    return vectors.T[: max(np.count_nonzero(shared < _SAME_SOURCE / 4), at_least)]
 
 
-def _spans(white: Samples, rows: np.ndarray) -> list[range]:
+def _spans(white: Samples, rows: np.ndarray, price: float) -> list[range]:
     _, kurtosis, variance = kurtosis_gradient(white, rows)
     squares = kurtosis**2 + 1e-12
     # Rows that are held orthogonal share their noise, in the proportions of the contrast.
     noise = np.maximum(variance / squares, variance.sum() / squares.sum()) + 1e-300
     energy = np.mean(as_taps(rows, white.n_channels) ** 2, axis=2).T
-    return [significant_lags(each) for each in energy / noise[:, None]]
+    return [_richest_stretch(np.minimum(each, 1e9) - price) for each in energy / noise[:, None]]
+
+
+def _richest_stretch(profits: np.ndarray) -> range:
+    """Return the consecutive entries, one at least, that have the largest sum."""
+    profit = np.concatenate([[0], np.cumsum(profits)])
+    stop = int(np.argmax(profit[1:] - np.minimum.accumulate(profit[:-1]))) + 1
+    return range(int(np.argmin(profit[:stop])), stop)
 
 
 def _centred(rows: np.ndarray, n: int, spans: list[range], depth: int) -> np.ndarray:

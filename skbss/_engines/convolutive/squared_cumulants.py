@@ -9,14 +9,16 @@ from ..._core.base import Solution
 from ..._core.progress import report_step
 from ..._core.samples import Samples
 from ..start import fobi_rotation, unit_rows
-from .fir import Separation, affordable_depth, as_rows, as_taps, shifts
+from .fir import Separation, affordable_depth, as_rows, as_taps, excerpt, shifts
 from .paraunitary import fit_with_length, kurtosis_gradient, nearest_lossless, repeats, unexplored
 
 LONGEST_GIVEN = 256
 _FIRST_LENGTH = 24
 _LONGEST = 96
+_TAP_PRICE = 2.0  # Akaike's
 _ROUGH = 1e-2
 _ROUGH_ITERATIONS = 60
+_ROUGH_ROWS = 2**16
 _N_STARTS = 4
 
 
@@ -27,11 +29,13 @@ def maximise_squared_cumulants(
     n = white.n_channels
 
     def solve(depth: int, start: np.ndarray | None) -> Solution:
-        rows = _one_by_one(white, depth) if start is None else start
+        rows = start
+        if rows is None:
+            rows = _one_by_one(excerpt(white, max(_ROUGH_ROWS, len(white) // 8)), depth)
         return _ascend(white, _lossless(rows, n), partial(_lossless, n=n), tol, max_iter)
 
     most = affordable_depth(white, _LONGEST, 100 * n)
-    return fit_with_length(white, solve, length, _FIRST_LENGTH, most)
+    return fit_with_length(white, solve, length, _FIRST_LENGTH, most, _TAP_PRICE)
 
 
 def _one_by_one(white: Samples, depth: int) -> np.ndarray:

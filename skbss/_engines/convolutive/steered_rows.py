@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.samples import adjoint
 from .cross_power import RowUpdate
-from .filtering import least_squares_mixing
+from .filtering import bin_powers, least_squares_mixing
 
 _UNRESOLVED = 1e-4
 _RIDGE = 1e-2
@@ -34,7 +34,7 @@ def steered_rows(
         if constraint == "none":  # only the scale is held, against the source as now estimated
             target = least_squares_mixing(unmixing, covariance)[..., [i]] + 1e-30 * target
             target *= np.sqrt(n_channels) / np.linalg.norm(target, axis=1, keepdims=True)
-        form = form / (np.einsum("fii->f", form).real[:, None, None] + 1e-300)
+        form = form / (bin_powers(form)[:, None, None] + 1e-300)
         weights = np.linalg.solve(form + fixed, target)
         return weights / (adjoint(target) @ weights)
 

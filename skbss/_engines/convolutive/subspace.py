@@ -1,7 +1,5 @@
 """Identification of a tall FIR channel from the noise subspace of the stack's covariance."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..._core.samples import Samples
@@ -12,13 +10,6 @@ _STACK_SIZE = 120
 _LONGEST_CHANNEL = 16
 _CLEAR_GAP = 5.0
 _ROUNDING = 1e-12
-
-
-class Channel(NamedTuple):
-    """A channel, known up to a constant matrix on the side of the sources."""
-
-    taps: np.ndarray
-    gap: float  # how much worse the next best filter fits the noise subspace
 
 
 def equaliser(
@@ -36,18 +27,19 @@ def equaliser(
         depth = max(depth, _least_depth(m, counts[-1], length) + length)
     depth = affordable_depth(sensors, depth, 4 * m)
     vectors = np.linalg.eigh(stack_covariance(sensors, depth))[1]
-    candidates = [
-        _channel(vectors, m, n, each)
+    gaps = {
+        (n, each): _gap(_misfit(vectors, m, n, each), n)
         for n in counts
         for each in lengths
         if _least_depth(m, n, each) <= depth
-    ]
-    best = max(candidates, key=lambda channel: channel.gap, default=None)
+    }
     is_given = n_sources is not None and length is not None
-    if best is None or len(best.taps) == 1 or (best.gap < _CLEAR_GAP and not is_given):
+    n, length = max(gaps, key=gaps.__getitem__, default=(m, 1))
+    if length == 1 or (gaps[n, length] < _CLEAR_GAP and not is_given):
         return np.eye(m)[None], 1
-    length, _, n = best.taps.shape
-    inverse = np.linalg.pinv(shifts(best.taps, range(depth), depth + length - 1))
+    # The channel, up to a constant matrix on the side of the sources.
+    channel = np.linalg.eigh(_misfit(vectors, m, n, length))[1][:, :n].reshape(length, m, n)
+    inverse = np.linalg.pinv(shifts(channel, range(depth), depth + length - 1))
     # Each block of rows gives the sources at one delay. Take the one that amplifies noise least.
     blocks = inverse.reshape(-1, n, depth * m)
     return as_taps(min(blocks, key=np.linalg.norm), m), length
@@ -58,14 +50,17 @@ def _least_depth(m: int, n: int, length: int) -> int:
     return -(-n * (length - 1) // (m - n)) + 1
 
 
-def _channel(vectors: np.ndarray, m: int, n: int, length: int) -> Channel:
-    """Find the n filters whose every shift is most nearly orthogonal to the noise subspace."""
+def _misfit(vectors: np.ndarray, m: int, n: int, length: int) -> np.ndarray:
+    """Return the quadratic form for a filter's power in the noise subspace, over all its shifts."""
     depth = len(vectors) // m
     noise = vectors[:, : m * depth - n * (depth + length - 1)]
     projector = (noise @ noise.T).reshape(depth, m, depth, m)
     diagonals = [np.trace(projector, lag, 0, 2) for lag in range(1 - length, length)]
     lags = np.arange(length)[:, None] - np.arange(length) + length - 1
-    normal = np.array(diagonals)[lags].swapaxes(1, 2).reshape(length * m, -1)
-    misfits, filters = np.linalg.eigh(normal)
-    gap = misfits[n] / (max(misfits[n - 1], 0) + _ROUNDING)
-    return Channel(filters[:, :n].reshape(length, m, n), gap)
+    return np.array(diagonals)[lags].swapaxes(1, 2).reshape(length * m, -1)
+
+
+def _gap(misfit: np.ndarray, n: int) -> float:
+    """Return how much worse the next filter fits than the n best."""
+    values = np.linalg.eigvalsh(misfit)
+    return values[n] / (max(values[n - 1], 0) + _ROUNDING)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.samples import Samples
 from ...transforms._stft import STFT
-from .filtering import loaded
+from .filtering import bin_powers, loaded, output_powers
 from .fir import filtered
 from .frames import fitting_frame_length, for_each_piece, frame_starts
 
@@ -24,7 +24,7 @@ def regress_on_outputs(sensors: Samples, taps: np.ndarray) -> tuple[np.ndarray, 
     both = filtered(sensors, np.concatenate([taps, delayed], axis=1))
     stft = STFT(fitting_frame_length(both.run_lengths, _FRAME, _MIN_FRAMES * n))
     starts = frame_starts(both.run_lengths, np.empty((0, 2), int), stft)
-    total = np.zeros((len(stft.frequencies()), n, n + m), np.complex128)
+    total = np.zeros((stft.n_frequencies, n, n + m), np.complex128)
     for_each_piece(both, stft, starts, lambda z, _: z[:, :n] @ z.conj().mT, total.__iadd__)
     mixing = np.linalg.solve(loaded(total[..., :n], 1e-12), total[..., n:]).conj().mT
     return mixing / (np.linalg.norm(mixing, axis=1, keepdims=True) + 1e-300), stft
@@ -34,7 +34,7 @@ def shares_of_power(
     unmixing: np.ndarray, mixing: np.ndarray, covariance: np.ndarray
 ) -> tuple[float, float]:
     """Return the share that an orthogonal projection leaves out, and the weakest output's."""
-    total = np.einsum("fii->", covariance).real + 1e-300
+    total = bin_powers(covariance).sum() + 1e-300
     kept = np.vdot(mixing.conj().mT, unmixing @ covariance).real
-    powers = np.vecdot(unmixing, unmixing @ covariance).real.sum(axis=0)
+    powers = output_powers(unmixing, covariance).sum(axis=0)
     return 1 - kept / total, powers.min() / total
