@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.base import Ambiguity, Solution
-from .._core.whitening import White
+from .._core.samples import Samples, subtract
+from .._core.whitening import White, mean_and_covariance
 from . import learned_density, slow, time_frequency
-from .dependence import turn_to_skewness
+from .dependence import find_dependence, turn_to_skewness
+from .false_optima import has_strayed, sharper_turn, without_spikes
 from .fixed_point import search
 from .mutual_information import _near_fastica
 from .noisy_likelihood import (
@@ -19,17 +21,14 @@ from .noisy_likelihood import (
     solve_warily,
 )
 from .nonlinearities import rational_tanh
-from .pieces import Pieces
-from .start import coarse_samples, unit_rows
+from .start import coarse_samples, inverse_root, unit_rows
 from .structure import JOINT, SHAPE, Models, chance_evidence
 
 _ROUGH_STEPS = 100
+_N_STRETCHES = 16
 _LABOURED_STEPS = 25
 _NARROW = 1.5  # a negentropy
-_FAR_MOVE = 0.1
-_MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
-_COLLAPSE = -1.0  # the log determinant of unit rows
-_RHYTHMIC, _QUICK, _ALTERNATING = 0.3, 0.5, -0.15  # correlations of neighbouring samples
+_ALTERNATING, _RHYTHMIC, _QUICK, _SMOOTH = -0.15, 0.3, 0.5, 0.9  # correlations at a lag of one
 _ALIKE = (
     "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
     "can separate sources that differ only at long lags. If they are only noise, ignore them "
@@ -48,7 +47,6 @@ class Found(NamedTuple):
     solution: Solution
     names: np.ndarray  # of each output's main kind of structure
     gains: np.ndarray  # (n, len(KINDS)), in nats a sample; 0 for a kind that was not used
-    negentropy: np.ndarray  # whether or not it was used
     method: str
     is_rhythmic: bool  # led by the densities, and mostly of low frequencies, as EEG and ECG are
 
@@ -59,96 +57,141 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     `is_coupled` says that some sources lead or lag others, as in EEG and ECG. Spectra and
     envelopes then mislead, so they only settle what the densities leave open.
     """
-    start = _start(white, random_state)
-    models = Models(white, start, is_coupled)
-    solution, trust = _solve(models, start, tol, max_iter)
-    if not models.shape_leads and _has_strayed(models.pieces, start, solution.unmixing, trust):
-        models.lead_by_shape(start)
-        solution, trust = _solve(models, start, tol, max_iter)
-    if solution.n_iter > _LABOURED_STEPS and models.gains[:, SHAPE].min() > _NARROW:
-        # The scores of very narrow densities can lead astray, and any fixed one separates them.
-        solution, trust = search(white, rational_tanh, 1e-6, max_iter, random_state), Trust()
-        models.lead_by_shape(solution.unmixing)
-    rows = models.inseparable(solution.unmixing)
-    if len(rows) and solution.converged and not models.shape_leads:
-        # A sum of many skewed sources can be too near to Gaussian for its density to be used.
-        turned = turn_to_skewness(white.fast, solution.unmixing, rows)
-        if learned_density.learn(models.pieces, turned).evidence[rows].max() > chance_evidence(
-            len(rows)
+    fit = _Fit(white, is_coupled, tol, max_iter, random_state)
+    alike = fit.leave_false_optima()
+    W, models = fit.finished(), fit.models
+    ambiguity = Ambiguity(alike, _ALIKE) if len(alike) else None
+    solution = Solution(W, min(fit.n_iter, max_iter), fit.solution.converged, ambiguity)
+    lag_one, is_noisy = models.lag_one(W), fit.trust.noise is not None
+    method = "density-led" if models.shape_leads else "noise-corrected" if is_noisy else "plain"
+    rows, tones = slow.entangled(white.fast, W, lag_one, models.gains[:, SHAPE], method)
+    if len(tones) and (parted := slow.as_tones(white.fast, W[tones])) is not None:
+        W[tones], rows = parted, np.setdiff1d(rows, tones)
+    # Under noise the innovations go unused, but the steps of smooth sources may do in their place.
+    rows = np.union1d(rows, alike[models.by_innovations[alike] & (lag_one[alike] > _SMOOTH)])
+    if len(rows) > 1:
+        steps, basis = slow.white_steps(white.fast, W, rows)
+        inner = _Fit(steps, False, tol, max_iter, random_state)
+        solution, method = _by_steps(solution, method, rows, lag_one, inner, basis)
+    is_rhythmic = models.shape_leads and lag_one.mean() > _RHYTHMIC
+    return Found(solution, models.names(), models.gains * models.used, method, is_rhythmic)
+
+
+class _Fit:
+    """The models of some white samples, and the latest solution by them."""
+
+    def __init__(
+        self, white: White, is_coupled: bool, tol: float, max_iter: int, random_state: Any
+    ) -> None:
+        self._white, self._random_state = white, random_state
+        self._tol, self._max_iter = tol, max_iter
+        if white.start is not None:
+            self._start = W = unit_rows(white.start)
+        else:
+            self._start = _near_fastica(coarse_samples(white.fast) or white.fast, random_state)
+            W = self._start if is_coupled else _approach(white.fast, self._start, max_iter)
+        self.models, self.n_iter = Models(white, W, is_coupled), 0
+        self._solve(W)
+
+    def _solve(self, W: np.ndarray) -> None:
+        models, tol, max_iter = self.models, self._tol, self._max_iter
+        if not models.shape_leads:
+            W, n_iter, *_ = models.solve(WARY, W, ROUGH_TOL, min(max_iter, _ROUGH_STEPS))
+            self.solution, self.trust = solve_warily(models.solve, models.frames, W, tol, max_iter)
+            self.n_iter += n_iter + self.solution.n_iter
+        if models.shape_leads or models.is_taken_for_noise(self.solution.unmixing, self.trust):
+            self.solution, self.trust = models.solve(WARY, W, tol, max_iter), WARY
+            self.n_iter += self.solution.n_iter
+
+    def leave_false_optima(self) -> np.ndarray:
+        """Solve again where the outputs are still mixed. Return those that nothing tells apart."""
+        white, models = self._white, self.models
+        if not models.shape_leads and has_strayed(
+            models.pieces, self._start, self.solution.unmixing, self.trust.noise
         ):
-            solution, trust = _solve(models, turned, tol, max_iter)
-            rows = models.inseparable(solution.unmixing)
-    W = solution.unmixing
-    if models.used[:, :JOINT].any() or JOINT not in models.terms:
-        W = quietened(W, trust)
-    else:
-        W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], trust, W)
-    if white.start is None and models.used[:, JOINT].mean() > 0.7:
-        W = despite_coloured_noise(models.frames, trust, start, W)
-    method = "plain" if trust.noise is None else "noise-corrected"
-    found = Found(
-        solution._replace(unmixing=W, ambiguity=Ambiguity(rows, _ALIKE) if len(rows) else None),
-        models.names(),
-        models.gains * models.used,
-        models.gains[:, SHAPE],
-        "density-led" if models.shape_leads else method,
-        models.shape_leads and models.lag_one(W).mean() > _RHYTHMIC,
-    )
-    return _by_steps(white, found, models.lag_one(W), tol, max_iter, random_state)
+            models.lead_by_shape(self._start)
+            self._solve(self._start)
+        if self.solution.n_iter > _LABOURED_STEPS and models.gains[:, SHAPE].min() > _NARROW:
+            # The scores of very narrow densities can lead astray, and any fixed one separates them.
+            self.solution = search(white, rational_tanh, 1e-6, self._max_iter, self._random_state)
+            self.trust = Trust()
+            models.lead_by_shape(self.solution.unmixing)
+        elif (turned := sharper_turn(white.fast, self.solution.unmixing)) is not None:
+            self._solve(turned)
+        if len(narrow := np.flatnonzero(models.gains[:, SHAPE] > _NARROW)) > 1:
+            # Sums of a few discrete sources are narrow too, so no gradient leads away from them.
+            W = self.solution.unmixing.copy()
+            if (turned := find_dependence(white.fast, W[narrow])[1]) is not None:
+                W[narrow] = turned
+                self._solve(W)
+        rows = self.inseparable()
+        if len(rows) and self.solution.converged and not models.shape_leads:
+            # A sum of many skewed sources can be too near to Gaussian for its density to be used.
+            turned = turn_to_skewness(white.fast, self.solution.unmixing, rows)
+            evidence = learned_density.learn(models.pieces, turned[rows]).evidence
+            if evidence.max() > chance_evidence(len(rows)):
+                self._solve(turned)
+                rows = self.inseparable()
+        return rows
+
+    def inseparable(self) -> np.ndarray:
+        """Return the outputs that no kind of structure tells from some other."""
+        return self.models.inseparable(self.solution.unmixing, self.trust)
+
+    def finished(self) -> np.ndarray:
+        """Return the unmixing, refined on finer frames or else made to let less noise through."""
+        white, models, W = self._white, self.models, self.solution.unmixing
+        if models.used[:, :JOINT].any() or JOINT not in models.terms:
+            W = quietened(W, self.trust)
+        else:
+            W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], self.trust, W)
+        if white.start is None and models.used[:, JOINT].mean() > 0.7:
+            W = despite_coloured_noise(models.frames, self.trust, self._start, W)
+        is_spiky = (models.gains[:, SHAPE] > _NARROW) & (np.abs(models.lag_one(W)) < _QUICK)
+        return without_spikes(W, is_spiky, len(white.fast))
 
 
-def _start(white: White, random_state: Any) -> np.ndarray:
-    if white.start is not None:
-        return unit_rows(white.start)
-    return _near_fastica(coarse_samples(white.fast) or white.fast, random_state)
-
-
-def _has_strayed(pieces: Pieces, start: np.ndarray, W: np.ndarray, trust: Trust) -> bool:
-    """Tell whether the outputs' histograms show them to be plainly more mixed than at the start.
-
-    Spectra can do that to tones of nearly one frequency, whose sum they take for one source.
-    """
-    if np.abs(W - start).max() < _FAR_MOVE:
-        return False
-    before, after = (learned_density.negentropies(pieces, rows).sum() for rows in (start, W))
-    # Outputs may correlate by chance or through noise, but not to the point of coinciding.
-    is_collapsed = trust.noise is None and np.linalg.slogdet(W)[1] < _COLLAPSE
-    return bool(after < before - _MOST_LOSS or is_collapsed)
+def _approach(white: Samples, W: np.ndarray, max_iter: int) -> np.ndarray:
+    """Get near the solution on some stretches of a long recording."""
+    length = max(20_000, 300 * len(W)) // _N_STRETCHES
+    if len(white) < 5 * _N_STRETCHES * length:
+        return W
+    starts = np.linspace(0, len(white) - length, _N_STRETCHES).astype(int)
+    some = white.only((starts[:, None] + np.arange(length)).ravel()).stored("float32")
+    mean, covariance = mean_and_covariance(some)
+    variances, axes = np.linalg.eigh(covariance)
+    if variances[0] < 0.1:  # they missed a source that is rarely active
+        return W
+    whitener = inverse_root(variances, axes)
+    some = some.map(subtract, mean[:, None]).project(whitener).stored("float32")
+    W = unit_rows(W @ np.linalg.inv(whitener))
+    models = Models(White(some, some, np.eye(len(W))), W, is_coupled=False)
+    return unit_rows(models.solve(WARY, W, ROUGH_TOL, min(max_iter, _ROUGH_STEPS))[0] @ whitener)
 
 
 def _by_steps(
-    white: White, found: Found, lag_one: np.ndarray, tol: float, max_iter: int, random_state: Any
-) -> Found:
-    """Separate any outputs that share slow cycles again by their steps, or else doubt them."""
-    solution, W = found.solution, found.solution.unmixing.copy()
-    is_noisy = found.method == "noise-corrected"
-    if not len(rows := slow.entangled(white.fast, W, lag_one, found.negentropy, is_noisy)):
-        return found
-    steps, basis = slow.white_steps(white.fast, W, rows)
-    start = _start(steps, random_state)
-    models = Models(steps, start, is_coupled=False)
-    inner = _solve(models, start, tol, max_iter)[0]
+    solution: Solution,
+    method: str,
+    rows: np.ndarray,
+    lag_one: np.ndarray,
+    steps: _Fit,
+    basis: np.ndarray,
+) -> tuple[Solution, str]:
+    """Replace `rows` by the fit to their steps, which `basis` gives, or else doubt them."""
     doubted = np.empty(0, int) if solution.ambiguity is None else solution.ambiguity.rows
+    inner, W = steps.solution.unmixing, solution.unmixing.copy()
     # The steps of sensor noise alternate, and drown those of the sources.
-    if not inner.converged or models.lag_one(inner.unmixing).min() < _ALTERNATING:
-        doubt = Ambiguity(np.union1d(doubted, rows), _TOO_SLOW)
-        return found._replace(solution=solution.doubting(doubt))
-    W[rows] = unit_rows(inner.unmixing @ basis)
+    if not steps.solution.converged or steps.models.lag_one(inner).min() < _ALTERNATING:
+        return solution.doubting(Ambiguity(np.union1d(doubted, rows), _TOO_SLOW)), method
+    W[rows] = unit_rows(inner @ basis)
     # Quick outputs hardly correlate with slow ones, and a failed first search may have missed that.
     quick = np.setdiff1d(np.flatnonzero(lag_one < _QUICK), rows)
     W[quick] = unit_rows(W[quick] - W[quick] @ np.linalg.pinv(W[rows]) @ W[rows])
-    doubted, alike = np.setdiff1d(doubted, rows), rows[models.inseparable(inner.unmixing)]
+    doubted, alike = np.setdiff1d(doubted, rows), rows[steps.inseparable()]
     ambiguity = Ambiguity(doubted, _ALIKE) if len(doubted) > 1 else None
     solution = solution._replace(
         unmixing=W,
         converged=solution.converged or len(rows) + len(quick) == len(W),
         ambiguity=Ambiguity(np.union1d(doubted, alike), _TOO_SLOW) if len(alike) else ambiguity,
     )
-    return found._replace(solution=solution, method="differenced")
-
-
-def _solve(models: Models, W: np.ndarray, tol: float, max_iter: int) -> tuple[Solution, Trust]:
-    if models.shape_leads:
-        return models.solve(WARY, W, tol, max_iter), WARY
-    W = models.solve(WARY, W, ROUGH_TOL, min(max_iter, _ROUGH_STEPS)).unmixing
-    return solve_warily(models.solve, models.frames, W, tol, max_iter)
+    return solution, "differenced"

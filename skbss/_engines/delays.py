@@ -18,6 +18,7 @@ _STANDARD_ERRORS = 4
 # Heartbeats, which pass for sound, have up to 0.4 / n.
 _LATE_SOUND, _LATE_OTHER = 0.6, 0.15
 _MOST_LEAK = 0.003
+LEAST_COUPLING = 0.005  # EEG and ECG have 0.04 to 0.25
 
 
 def balanced_spectra(white: Samples) -> np.ndarray | None:
@@ -68,7 +69,8 @@ def _lagged_leak(spectra: np.ndarray, W: np.ndarray) -> float:
 
 def _half_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Sum a bᴴ over each half of the frames. Their sampling noise drops out of their product."""
-    first = np.arange(a.shape[2]) // 2 % 2 == 0
+    # Narrow bands tie a frame to the next, so the halves take turns as seldom as they can afford.
+    first = np.arange(a.shape[2]) // max(a.shape[2] // 64, 2) % 2 == 0
     return np.stack([a[..., half] @ b[..., half].conj().mT for half in (first, ~first)])
 
 

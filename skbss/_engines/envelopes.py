@@ -9,6 +9,7 @@ from .terms import Terms
 STEP = 4  # samples that share one variance
 _WIDTHS = 3 ** np.arange(1, 7)  # in steps; odd, so that a moving mean is centred
 _FEWEST_WINDOWS = 8
+_MOST_SURPRISE = 5  # power over variance, which one Gaussian step in 2000 exceeds
 
 
 def find_envelopes(pieces: Pieces, W: np.ndarray, filters: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -62,8 +63,11 @@ def _sums(
 ) -> tuple[np.ndarray, ...]:
     y = W @ flat(block)
     power = _step_means(y * y)
-    precision = 1 / (_moving_means(power[:, rows], widths) + floors[:, None])
+    chosen = power[:, rows]
+    precision = 1 / (_moving_means(chosen, widths) + floors[:, None])
     weights = _moving_means(precision, widths)
+    # A glitch in a quiet stretch would otherwise weigh as much as the whole stretch.
+    weights /= np.maximum(weights * chosen / _MOST_SURPRISE, 1)
     total = precision.sum(axis=(0, 2))
     own = total - floors * np.vecdot(precision, precision).sum(axis=0)
     score = weights.repeat(STEP, axis=2)

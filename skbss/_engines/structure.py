@@ -28,6 +28,8 @@ _HIGHEST_ORDER = 16
 _LEAST_EVIDENCE = 12  # χ², for a density to be used
 _LEAST_Z = 4
 _RULING_GAIN = 0.12  # a joint gain that leaves the other kinds nothing to add
+_PLAIN_GAIN = 0.1
+_MOSTLY = 0.7
 _ROUND_STEPS = 12
 _MOST_ROUNDS = 8
 _SUPPORTING_WEIGHT = 0.1
@@ -90,11 +92,12 @@ class Models:
         self._orders, self._filters, self.gains[:, SPECTRUM] = _autoregressions(profiles, n_samples)
         self.used[:, SPECTRUM] = self._orders > 0
 
-        self._by_innovations = np.zeros(n, dtype=bool)
+        self.by_innovations = np.zeros(n, dtype=bool)
         self._learn_densities(W)
         self.gains[:, SHAPE] = self._density.negentropy
         # Neighbours that are alike count for less than one sample each.
-        self.evidence = self._density.evidence / (2 * (profiles**4).sum(axis=0) - 1).clip(1)
+        self._plain_evidence = self._density.evidence / (2 * (profiles**4).sum(axis=0) - 1).clip(1)
+        self.evidence = self._plain_evidence.copy()
         self.used[:, SHAPE] = self.shape_leads | (self.evidence > _LEAST_EVIDENCE)
         if not self.shape_leads:
             self._examine_changes(W)
@@ -104,8 +107,10 @@ class Models:
         whole, joint = local_variance.gains(self.frames, W)
         self.gains[:, JOINT] = whole
         self._ruled = np.zeros(len(W), dtype=bool)
-        if min(self.frames.blocks[-1].shape[2:]) >= 8:
-            self._ruled = (joint > _RULING_GAIN) & (whole > 1.5 * self.gains[:, SHAPE])
+        has_frames = min(self.frames.blocks[-1].shape[2:]) >= 8
+        is_sharper = has_frames & (whole > 1.5 * self.gains[:, SHAPE])
+        if has_frames:
+            self._ruled = is_sharper & (joint > _RULING_GAIN)
             # A fixed score for a spike is too brittle. Local variances follow it as it narrows.
             self._ruled |= self._density.is_spike & (whole > 0.5)
             self.used[:, JOINT] = self._ruled | (joint > 0.02 + 3 / len(self._white) ** 0.5)
@@ -114,19 +119,27 @@ class Models:
                 self.pieces, W, self._filters
             )
             self.used[:, ENVELOPE] = z_scores > _LEAST_Z
-            if (coloured := self.used[:, SPECTRUM] & ~self._ruled).any():
-                # Filtering brings a source nearer to Gaussian, and undoing it shows more.
-                self._innovations = learned_density.learn(self.pieces, W, self._filters)
-                evidence = self._innovations.evidence
-                better = coloured & (evidence > 2 * np.maximum(self.evidence, _LEAST_EVIDENCE))
-                self._by_innovations, self.evidence[better] = better, evidence[better]
-                self.gains[better, SHAPE] = self._innovations.negentropy[better]
-                self.used[better, SHAPE] = True
+            # A spectrum under an envelope is their product, which a mean of scores falls short of.
+            both = (self.gains * self.used)[:, [SPECTRUM, ENVELOPE]].min(axis=1) > _PLAIN_GAIN
+            both &= is_sharper
+            self.used[both] = False, True, False, True
+            self._examine_innovations(W, self.used[:, SPECTRUM] & ~self._ruled & ~both)
         self.used[self._ruled, :JOINT] = False
+
+    def _examine_innovations(self, W: np.ndarray, coloured: np.ndarray) -> None:
+        """Undo the filters, which bring a source nearer to Gaussian, if that shows more."""
+        if not coloured.any():
+            return
+        self._innovations = learned_density.learn(self.pieces, W, self._filters)
+        evidence = self._innovations.evidence
+        better = coloured & (evidence > 2 * np.maximum(self.evidence, _LEAST_EVIDENCE))
+        self.by_innovations, self.evidence[better] = better, evidence[better]
+        self.gains[better, SHAPE] = self._innovations.negentropy[better]
+        self.used[better, SHAPE] = True
 
     def _learn_densities(self, W: np.ndarray) -> None:
         self._density = learned_density.learn(self.pieces, W)
-        if self._by_innovations.any():
+        if self.by_innovations.any():
             self._innovations = learned_density.learn(self.pieces, W, self._filters)
 
     def _evaluate(self, trust: Trust, W: np.ndarray, floors: np.ndarray) -> Terms:
@@ -140,14 +153,14 @@ class Models:
         weights = self.used * 1.0
         weights[:, SPECTRUM] *= _SUPPORTING_WEIGHT if self.shape_leads else 1
         if trust.noise is None:
-            weights[self._by_innovations, SPECTRUM] = 0  # their density's score includes it
+            weights[self.by_innovations, SPECTRUM] = 0  # their density's score includes it
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
         plain, mean = _white_gaussian_terms(W), _white_gaussian_terms(W)
         for kind, terms in self.terms.items():
             if kind == SHAPE:
                 # A few spikes of another output can rule the curvature, and land where the score
                 # is flat or falls. The step would then be far too long.
-                least = _LEAST_CURVATURE * terms.slope * ~self._by_innovations
+                least = _LEAST_CURVATURE * terms.slope * ~self.by_innovations
                 terms = terms._replace(curvature=np.maximum(terms.curvature, least[:, None]))
             for total, part, base in zip(mean, terms, plain, strict=True):
                 total += (weights[:, kind] * (part - base).T).T
@@ -166,16 +179,16 @@ class Models:
             yield rows, _spectrum_terms(self._lagged, self._orders, W, floors).of(rows)
         else:
             # The filters have no floor, so they would raise the noise.
-            by_innovations = self._by_innovations[rows] & (trust.noise is None)
-            if len(some := rows[~by_innovations]):
+            is_filtered = self.by_innovations[rows] & (trust.noise is None)
+            if len(some := rows[~is_filtered]):
                 scores = self._density.scores[some]
                 yield some, learned_density.density_terms(self.pieces, scores, some, W)
-            if len(some := rows[by_innovations]):
+            if len(some := rows[is_filtered]):
                 gaussian = _spectrum_terms(self._lagged, self._orders, W, 0 * floors).of(some)
                 model = self._innovations.scores[some], self._filters[some], gaussian
                 yield some, learned_density.innovation_terms(self.pieces, *model, some, W)
 
-    def inseparable(self, W: np.ndarray) -> np.ndarray:
+    def inseparable(self, W: np.ndarray, trust: Trust) -> np.ndarray:
         """Return the outputs that no kind of structure tells from some other."""
         n_cells, alike = self.frames.n_cells, np.ones(W.shape, dtype=bool)
         if SPECTRUM in self.terms:
@@ -189,12 +202,18 @@ class Models:
         is_round = np.outer(varying, varying)
         if SHAPE in self.terms:
             terms = self.terms[SHAPE]
-            slopes = terms.slope / np.where(self._by_innovations, (self._filters**2).sum(axis=1), 1)
+            slopes = terms.slope / np.where(self.by_innovations, (self._filters**2).sum(axis=1), 1)
             is_round &= terms.contrast() < (np.outer(slopes, slopes) - 1) / 3
-        evidence = np.maximum.outer(self.evidence, self.evidence)
+        own = self.evidence if trust.noise is None else self._plain_evidence
+        evidence = np.maximum.outer(own, own)
         return like_rows(
             lambda size: alike & (is_round | (evidence < chance_evidence(size))), len(W)
         )
+
+    def is_taken_for_noise(self, W: np.ndarray, trust: Trust) -> bool:
+        """Tell whether the supposed noise makes up most of a steady output that is not Gaussian."""
+        is_source = (self.gains[:, SHAPE] > _PLAIN_GAIN) & ~self.used[:, JOINT]
+        return bool((trust.output_noise(W).diagonal()[is_source] > _MOSTLY).any())
 
     def lag_one(self, W: np.ndarray) -> np.ndarray:
         """Return each output's correlation with its previous sample."""

@@ -118,7 +118,8 @@ class AutoICA(InstantaneousBSS):
     def _solve_audible(self, white: White) -> Solution:
         spectra = delays.balanced_spectra(white.fast)
         coupling = delays.lagged_coupling(spectra)
-        found = auto.separate(white, coupling > 0, self.tol, self.max_iter, self.random_state)
+        is_coupled = coupling > delays.LEAST_COUPLING
+        found = auto.separate(white, is_coupled, self.tol, self.max_iter, self.random_state)
         self.method_, W = found.method, found.solution.unmixing
         is_sound = bool((found.names == "time-frequency").mean() > 0.5)
         if delays.is_convolutive(spectra, coupling, W, is_sound, found.is_rhythmic):

@@ -4,6 +4,8 @@ from scipy import signal, stats
 
 from benchmarks import problems, reliability
 from skbss import BGSEP, EBM, EFICA, JADE, WASOBI, AutoICA, FastICA, PearsonICA, TimeFrequencyICA
+from skbss._core.samples import Samples
+from skbss._engines import delays
 from skbss.datasets import make_mixture, make_sources
 from skbss.exceptions import IdentifiabilityWarning
 from skbss.metrics import mutual_information_reduction, si_sdr, study_index
@@ -110,7 +112,9 @@ def test_random_walks_whose_steps_are_lost_in_noise_are_named():
         AutoICA().fit(X)
 
 
-@pytest.mark.parametrize("seed", [4, 110, 112, 191, 405, 618, 692, 2033, 2141, 2478])
+@pytest.mark.parametrize(
+    "seed", [4, 110, 112, 191, 405, 618, 692, 2033, 2141, 2306, 2395, 2478, 2552, 5300, 5407]
+)
 def test_hard_problems_of_the_survey(seed):
     outcome = reliability.outcome("AutoICA", reliability.draw(seed))
     assert outcome["Worst SIR"] > 12
@@ -215,8 +219,8 @@ def test_strong_coloured_noise_is_not_held_as_a_source(estimator):
 @pytest.mark.parametrize("n", [2, 5])
 def test_delayed_copies_are_referred_to_the_convolutive_family(n):
     S, A = make_sources(20_000, n, random_state=0), mixing_matrix(n)
-    delays = np.random.default_rng(0).permutation(n * n).reshape(n, n)
-    X = np.array([[np.roll(S[:, j], delays[i, j]) for j in range(n)] for i in range(n)])
+    lags = np.random.default_rng(0).permutation(n * n).reshape(n, n)
+    X = np.array([[np.roll(S[:, j], lags[i, j]) for j in range(n)] for i in range(n)])
     with pytest.warns(IdentifiabilityWarning, match="delayed or filtered.*convolutive.*RoomBSS"):
         AutoICA().fit(np.einsum("ij,ijt->ti", A, X))
 
@@ -248,3 +252,48 @@ def test_finds_the_foetal_heartbeat():
     reference = JADE().fit_transform(X)
     foetus = reference[:, np.flatnonzero(stats.kurtosis(reference) > 5)[-1]]
     assert np.abs(foetus @ ica.transform(X)).max() / len(X) > 0.97
+
+
+def resonances(n_sources, n_samples):
+    """Gaussian sources that each have a narrow band and an envelope."""
+    rng = np.random.default_rng(0)
+    knots = rng.uniform(0.2, 1, (n_sources, 40)) ** 2
+    driven = rng.standard_normal((n_sources, n_samples)) * knots.repeat(n_samples // 40, axis=1)
+    pitches = np.linspace(0.1, 3, n_sources)
+    return standardise(
+        np.column_stack(
+            [
+                signal.lfilter([1], [1, -1.8 * np.cos(pitch), 0.81], each)
+                for pitch, each in zip(pitches, driven, strict=True)
+            ]
+        )
+    )
+
+
+def test_a_spectrum_under_an_envelope_gets_the_joint_model():
+    S = resonances(10, 10_000)
+    ica = AutoICA().fit(mix(S))
+    assert set(ica.structure_) == {"time-frequency"}
+    specialist = TimeFrequencyICA().fit_transform(mix(S))
+    assert si_sdr(S, ica.transform(mix(S))).mean() > si_sdr(S, specialist).mean() - 2
+
+
+def test_many_narrow_bands_do_not_look_delayed():
+    white = Samples.of(resonances(128, 20_000)).stored("float32")
+    assert delays.lagged_coupling(delays.balanced_spectra(white)) < delays.LEAST_COUPLING
+
+
+def test_a_long_recording_is_approached_on_stretches_of_it():
+    X, S, _ = mixture(2 * ["autoregressive", "skewed"], n_samples=120_000)
+    ica = AutoICA().fit(X)
+    assert ica.n_iter_ <= 5
+    assert worst_sdr(S, ica.transform(X)) > 40
+
+
+def test_modest_glitches_in_quiet_stretches_cost_little():
+    X, _, A = mixture(6 * ["modulated"], seed=3)
+    clean = study_index(AutoICA().fit(X).components_, A)
+    rng = np.random.default_rng(3)
+    rows, channels = rng.integers(len(X), size=5), rng.integers(6, size=5)
+    X[rows, channels] += 10 * X.std(axis=0)[channels]
+    assert study_index(AutoICA().fit(X).components_, A) < clean + 1

@@ -1,0 +1,67 @@
+"""Notice where learned models have ended in a false optimum, and find the way out."""
+
+import numpy as np
+
+from .._core.samples import Samples
+from .learned_density import negentropies
+from .pieces import Pieces
+from .start import unit_rows
+
+_FAR_MOVE = 0.1
+_MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
+_COLLAPSE = -1.0  # the log determinant of unit rows
+_PROBED_SAMPLES = 5000
+_CHANCE_DEVIATIONS = 10  # since the other output may be large at a spike
+_TIED = 0.4  # the correlation of two outputs' sizes
+_SHARP = 0.5  # a negentropy that a few slow cycles seldom reach by chance
+
+
+def has_strayed(pieces: Pieces, start: np.ndarray, W: np.ndarray, noise: np.ndarray | None) -> bool:
+    """Tell whether the outputs are plainly more mixed than at the start.
+
+    Spectra can do that to tones of nearly one frequency, whose sum they take for one source.
+    """
+    if np.abs(W - start).max() < _FAR_MOVE:
+        return False
+    before, after = (negentropies(pieces, rows).sum() for rows in (start, W))
+    # But for their noise, outputs may correlate by chance, yet not to the point of coinciding.
+    signal = W if noise is None else unit_rows(W @ np.linalg.cholesky(np.eye(len(W)) - noise))
+    is_collapsed = np.linalg.slogdet(signal)[1] < _COLLAPSE
+    return bool(after < before - _MOST_LOSS or is_collapsed)
+
+
+def sharper_turn(white: Samples, W: np.ndarray) -> np.ndarray | None:
+    """Turn the two outputs that are most often large together, if that plainly unmixes them.
+
+    Two spiky sources that often coincide give an optimum at their sum and their difference.
+    """
+    probe = white.spread(_PROBED_SAMPLES).to_numpy()
+    sizes = np.abs(W.astype("f") @ probe)
+    sizes = unit_rows(sizes - sizes.mean(axis=1, keepdims=True))
+    ties = np.triu(sizes @ sizes.T, 1)
+    if ties.max() < _TIED:
+        return None
+    pair = np.array(np.unravel_index(ties.argmax(), ties.shape))
+    angles = np.arange(16) * np.pi / 16
+    first = W[pair[0]]
+    second = unit_rows(W[pair[1]] - W[pair[1]] @ first * first)
+    rows = np.outer(np.cos(angles), first) + np.outer(np.sin(angles), second)
+    found = negentropies(Pieces([probe[None, :, None]]), np.vstack([rows, W[pair]]))
+    sharp = np.where(found[:-2] > _SHARP, found[:-2], -np.inf)
+    # Less a constant, this is minus the mutual information of each two of the rows.
+    merits = sharp[:, None] + sharp + np.log(np.abs(np.sin(angles[:, None] - angles)) + 1e-30)
+    present = found[-2:].sum() + np.log(W[pair[1]] @ second)
+    if merits.max() < present + _MOST_LOSS:
+        return None
+    turned = W.copy()
+    turned[pair] = rows[list(np.unravel_index(merits.argmax(), merits.shape))]
+    return turned
+
+
+def without_spikes(W: np.ndarray, is_spiky: np.ndarray, n_samples: int) -> np.ndarray:
+    """Remove the spiky, white outputs from any other that correlates with them beyond chance.
+
+    A learned density has room in its tails for one great spike, so it does not resist that leak.
+    """
+    leaks = W @ W.T * np.outer(~is_spiky, is_spiky)
+    return unit_rows(W - leaks * (np.abs(leaks) > _CHANCE_DEVIATIONS / n_samples**0.5) @ W)
