@@ -148,10 +148,11 @@ class KSVD(CallbackSupportMixin, ClassNamePrefixFeaturesOutMixin, TransformerMix
 
         def learn() -> None:
             with block_threads(len(frames) * len(start)):
-                atoms, self.n_iter_, self.converged_ = learn_atoms(
+                atoms, n_iter, converged = learn_atoms(
                     frames, start, self._encode, self.relative_error, self.max_iter, self.tol
                 )
             validate_data(self, X, skip_check_array=True)
+            self.n_iter_, self.converged_ = n_iter, converged
             self.components_, self.n_components_ = atoms.astype(values.dtype), len(atoms)
 
         watch(self, learn, X)

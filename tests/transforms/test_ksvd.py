@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -68,6 +69,14 @@ def test_a_copy_of_an_atom_is_replaced(seed):
     X, atoms = planted(seed)
     learned = KSVD(init=np.vstack([atoms[:-1], atoms[0]]), max_atoms=3).fit(X).components_
     assert np.abs(learned @ atoms[-1]).max() > 0.99
+
+
+def test_refused_column_names_leave_it_unfitted():
+    ksvd = KSVD()
+    with pytest.raises(TypeError, match="string names"):
+        ksvd.fit(pd.DataFrame(np.eye(2), columns=["a", 1]))
+    with pytest.raises(NotFittedError):
+        ksvd.transform(np.eye(2))
 
 
 def test_too_few_passes_warn():
