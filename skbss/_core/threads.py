@@ -41,6 +41,8 @@ class _Helpers:
         try:
             work()
         finally:
+            # In a nested call, one that has not started may be queued behind this very thread.
+            futures = [future for future in futures if not future.cancel()]
             wait(futures)
         for future in futures:
             future.result()

@@ -11,6 +11,7 @@ from .._core.base import InstantaneousBSS
 from .._core.samples import Samples
 from .._core.score import log_likelihood
 from .._core.whitening import fit_whitening, sorted_probe
+from .._engines.arrays import unit_columns
 from ..metrics import (
     amari_distance,
     mutual_information_reduction,
@@ -18,7 +19,7 @@ from ..metrics import (
     spearman_matrix,
     study_index,
 )
-from ..metrics._arrays import check_matrix, check_signals, unit_columns
+from ..metrics._arrays import check_matrix, check_signals
 from ..metrics._pairing import best_permutation, paired
 
 _LINEAR_RESIDUAL = 0.01  # of an output's deviation: above float32 rounding on a badly mixed X

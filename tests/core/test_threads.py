@@ -36,6 +36,22 @@ def test_results_are_consumed_in_order():
     assert results == list(range(30))
 
 
+def test_nested_calls_do_not_wait_for_each_other():
+    def inner_sum(count):
+        parts = []
+        for_each(lambda item: time.sleep(0.002) or item, range(count), parts.append)
+        return sum(parts)
+
+    def nested():
+        with threadpool_limits(2), block_threads(10**6):
+            for_each(inner_sum, range(2, 8), totals.append)
+
+    totals, thread = [], threading.Thread(target=nested, daemon=True)
+    thread.start()
+    thread.join(60)
+    assert totals == [1, 3, 6, 10, 15, 21]
+
+
 def test_an_error_stops_every_thread():
     started = []
 
