@@ -28,14 +28,24 @@ def one_matrix(fitted, X):
 
 
 def pairwise(fitted, X):
-    return whitening(*X.T.shape) + gradient_steps(len(fitted.convergence_), *X.T.shape)
+    """Count the cheaper of a gradient for each step, and the moments that serve all the steps."""
+    n, n_steps = X.shape[1], len(fitted.convergence_)
+    if (n * (n + 1) / 2) ** 2 / 2 < 2 * n**2 * n_steps:
+        return fourth_moments(X)
+    return whitening(*X.T.shape) + gradient_steps(n_steps, *X.T.shape)
 
 
+CHECKS = "with few channels, the fourth powers and the checks of the outputs are elementwise work"
 CASES = [
-    case("JADE", non_gaussian, jade, sizes=SIZES[:-1]),
-    case("ComonICA", non_gaussian, pairwise, sizes=SIZES),
-    case("OGWE", non_gaussian, pairwise, sizes=SIZES),
-    case("FOBI", non_gaussian, one_matrix, sizes=SIZES),
-    case("ERICA", non_gaussian, pairwise, sizes=SIZES),
-    case("RADICAL", non_gaussian, pairwise, sizes=SIZES),
+    case("JADE", non_gaussian, jade, sizes=SIZES[:-1], reason=CHECKS),
+    case("ComonICA", non_gaussian, pairwise, sizes=SIZES, reason=CHECKS),
+    case("OGWE", non_gaussian, pairwise, sizes=SIZES, reason=CHECKS),
+    case("FOBI", non_gaussian, one_matrix, sizes=SIZES, reason=CHECKS),
+    case("ERICA", non_gaussian, pairwise, sizes=SIZES, reason=CHECKS),
+    case(
+        "RADICAL",
+        non_gaussian,
+        sizes=((3, 1_000), (3, 200_000), (3, 2_000_000), (20, 20_000)),
+        reason="sorts each pair of outputs at each angle",
+    ),
 ]

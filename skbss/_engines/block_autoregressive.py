@@ -21,6 +21,7 @@ from .identifiability import _spectra, pair_colour
 from .lagged import check_lag, default_lags, lagged_covariances
 from .leaks import leaking_outputs
 from .oblique import diagonals, maximise_likelihood, spanning_start, uniformly_weighted
+from .resolution import shared_loudness
 from .start import unit_rows
 
 _BLOCK_LENGTH = 250
@@ -178,7 +179,8 @@ def separate(
     statistics = covariances(white, order, tol, edges)
     solution = fit(statistics, tol, max_iter, white.start)
     W = solution.unmixing
-    if (alike := alike_outputs(white.fast, statistics, W).any(axis=1)).any():
+    widening = shared_loudness(white.fast, W) if order else 1
+    if (alike := alike_outputs(white.fast, statistics, W, widening).any(axis=1)).any():
         return solution._replace(ambiguity=Ambiguity(np.flatnonzero(alike), reason))
     return solution._replace(ambiguity=_correlated_outputs(W) or leaking_outputs(white.fast, W))
 
@@ -215,14 +217,18 @@ def _contrast(ratios: np.ndarray) -> np.ndarray:
     return np.maximum(ratios * ratios.T - 1, 1e-15)
 
 
-def alike_outputs(white: Samples, statistics: Covariances, W: np.ndarray) -> np.ndarray:
+def alike_outputs(
+    white: Samples, statistics: Covariances, W: np.ndarray, widening: np.ndarray | float = 1
+) -> np.ndarray:
     """Mark the pairs of outputs whose fitted models differ by no more than sampling noise.
 
-    The solver picks the extremes of that noise among all the sources of one model.
+    The solver picks the extremes of that noise among all the sources of one model. A single block
+    cannot follow a pair's common envelope, so `widening` then multiplies its noise.
     """
     n_lags, n_blocks, n, _ = statistics.matrices.shape
     n_parameters = n_lags * n_blocks
-    excess = np.sqrt(_chi_squares(white, statistics, W)) - np.sqrt(n_parameters - 1) - 1.5
+    squares = _chi_squares(white, statistics, W) / (widening if n_blocks == 1 else 1)
+    excess = np.sqrt(squares) - np.sqrt(n_parameters - 1) - 1.5
     others = ~np.eye(n, dtype=bool)
     group_size = 1 + (others & (excess <= np.sqrt(min(n, n_parameters)))).sum(axis=1)
     choices = np.minimum(np.minimum.outer(group_size, group_size), n_parameters)
@@ -230,7 +236,7 @@ def alike_outputs(white: Samples, statistics: Covariances, W: np.ndarray) -> np.
     if alike.any() and n_lags > 1 and n_blocks > 1:
         # A steady difference shows better in all the blocks together. It parts a pair only if it
         # also outweighs the noise of the blocks' own parameters.
-        steady = _chi_squares(white, statistics.pooled(), W)
+        steady = _chi_squares(white, statistics.pooled(), W) / widening
         alike &= 4 * steady**2 < _LEAST_SIR * (steady + n_parameters)
     return alike
 

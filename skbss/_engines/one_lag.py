@@ -8,9 +8,9 @@ from scipy import fft
 from .._core.base import Solution
 from .._core.samples import Samples
 from .._core.whitening import White
-from .identifiability import equal_spectra
 from .lagged import lagged_covariances
 from .leaks import leaking_outputs
+from .resolution import proportional_spectra
 
 _ROUNDS = 10
 _PIECE = 8192
@@ -23,7 +23,7 @@ def separate_at_lag(white: White, lag: int, n_choices: int = 1) -> Solution:
     # Between like sources the search finds the noisiest lag. That adds 2 log(n_choices) to a
     # squared distance, whose limit for one lag is about 15.
     counts = counts / (1 + 2 * np.log(n_choices) / 15)
-    alike = equal_spectra(white.fast, W, np.array([lag]), counts, matrix)
+    alike = proportional_spectra(white.fast, W, np.array([lag]), counts, matrix)
     return Solution(W, ambiguity=alike or leaking_outputs(white.fast, W))
 
 

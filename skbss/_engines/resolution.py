@@ -1,4 +1,4 @@
-"""Find outputs that the methods of one matrix, of robust whitening or of blocks leave unresolved.
+"""Find outputs that the second-order methods leave unresolved.
 
 As in `identifiability`, a difference counts if it stands above the sampling noise of the pair's
 off-diagonal entries, by a margin that grows with the number of like sources.
@@ -7,10 +7,11 @@ off-diagonal entries, by a margin that grows with the number of like sources.
 import numpy as np
 
 from .._core.base import Ambiguity
-from .._core.samples import Samples
+from .._core.samples import Array, Samples, namespace, row_sums
 from .identifiability import _FRAME, _spectra, equal_spectra, like_rows
 from .robust_whitening import Whitener
 
+_LOUDNESS_ROWS = 4096
 _PROPORTIONAL = (
     " Robust whitening also hides a common factor between autocorrelations, which "
     'whitening="standard" sees.'
@@ -30,24 +31,37 @@ def proportional_spectra(
     lags: np.ndarray,
     counts: np.ndarray,
     matrices: np.ndarray,
-    whitener: Whitener,
+    whitener: Whitener | None = None,
 ) -> Ambiguity | None:
-    """Run `equal_spectra` on rows W that have unit size in the whitened matrix, not at lag zero.
+    """Run `equal_spectra` on rows W that have unit size in the whitened matrix.
 
-    It takes the noise to be that of unit variances. Scaling by the largest variance can only
-    overstate the noise, so the suspects are tried again among themselves.
+    It takes the noise to be that of steady outputs of unit variance. Scaling by the largest
+    variance and the largest `shared_loudness` can only overstate the noise, so the suspects are
+    tried again among themselves.
     """
-    if not whitener.is_robust:
-        return equal_spectra(white, W, lags, counts, matrices)
-    rows = np.arange(len(W))
+    rows, factors = np.arange(len(W)), shared_loudness(white, W)
     while True:
         scaled = W[rows] / np.linalg.norm(W[rows], axis=1).max()
-        ambiguity = equal_spectra(white, scaled, lags, counts, matrices)
+        fewer = counts / factors[np.ix_(rows, rows)].max()
+        ambiguity = equal_spectra(white, scaled, lags, fewer, matrices)
         if ambiguity is None:
             return None
         if len(ambiguity.rows) == len(rows):
             return unresolved(rows, ambiguity.reason, whitener)
         rows = rows[ambiguity.rows]
+
+
+def shared_loudness(white: Samples, W: np.ndarray) -> np.ndarray:
+    """Return by how much a common envelope widens the variance of each pair's products."""
+    power, products = white.spread(_LOUDNESS_ROWS).mean(_squared_products, W)
+    factors = products / np.maximum(np.outer(power, power), 1e-300)
+    np.fill_diagonal(factors, 1)
+    return np.maximum(factors, 1)
+
+
+def _squared_products(block: Array, W: Array) -> tuple[Array, Array]:
+    squares = namespace(block).abs(W @ block) ** 2
+    return row_sums(squares), squares @ squares.T
 
 
 def spectrally_alike(
@@ -85,7 +99,7 @@ def lagged_noise(
     summed = weights @ np.cos(np.outer(lags, frequencies))
     whitened = whitener.weights @ np.cos(np.outer(whitener.lags, frequencies))
     response = summed - eigenvalues[:, None] * whitened
-    return (spectra * response**2) @ spectra.T * (len(frequencies) - 1)
+    return (spectra * response**2) @ spectra.T * (len(frequencies) - 1) * shared_loudness(white, W)
 
 
 def window_noise(deviations: np.ndarray) -> np.ndarray:
@@ -115,8 +129,10 @@ def equal_block_profiles(D: np.ndarray) -> np.ndarray:
     for i in range(n):
         gaps, couplings = (profiles[i] - profiles) / 2, D[:, :, i].transpose(2, 0, 1)
         by_block = loudness[i] * loudness
-        # A few loud blocks can hold all the noise. At equal loudness, the others count too.
-        scales = 1 / (loudness[i] + loudness + 1e-6 * loudness.max() + 1e-30)
+        # A few loud blocks can hold all the noise. At equal loudness the others count too, but
+        # not the quietest, which hold little but the error of the mean.
+        level = loudness[i] + loudness
+        scales = 1 / (level + level.mean(axis=1, keepdims=True) / 10 + 1e-30)
         levelled = gaps * scales[..., None], couplings * scales[..., None], by_block * scales**2
         distances[i] = np.maximum(_mauchly(gaps, couplings, by_block), _mauchly(*levelled))
 

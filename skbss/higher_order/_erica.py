@@ -26,7 +26,8 @@ class ERICA(InstantaneousBSS):
     is less accurate than :class:`JADE`.
 
     At most one source may have zero excess kurtosis, and fourth moments are sensitive to outliers.
-    The iteration descends no loss, and need not converge if the sources are dependent.
+    The iteration descends no loss, and need not converge if the sources are dependent. Beside
+    sources with kurtoses in the hundreds it can stray from a good start, without a warning.
 
     Parameters
     ----------

@@ -1,11 +1,10 @@
 """EVD24: the eigenvectors of a weighted sum of lagged covariances and cumulants."""
 
 from .._core.base import Solution
-from .._core.docs import fill_docstring
 from .._core.whitening import White
 from .._engines.lagged import lagged_covariances
 from .._engines.weighted_sum import delayed_cumulants, separate_by_weighted_sum
-from ._lags import LaggedBSS, Lags, choose_lags
+from ._lags import LaggedBSS, Lags, choose_lags, fill_docstring
 
 
 @fill_docstring
@@ -25,17 +24,14 @@ class EVD24(LaggedBSS):
     whitening : {"standard", "robust"}, default="robust"
         "robust" whitens by lagged covariances, which white sensor noise does not bias; see
         :ref:`robust-whitening`. The outputs are then not exactly uncorrelated.
-    whitening_lags : int or sequence of int, default=None
-        The lags of robust whitening, given like `lags`. None means 1 to 5.
+    %(whitening_lags)s
 
     Attributes
     ----------
     %(attributes)s
     lags_ : ndarray of shape (n_lags,)
         The lags used.
-    whitening_ : {"standard", "robust"}
-        The whitening used. It is "standard" also where no sum of the lagged covariances is
-        clearly positive definite, as when a source is white.
+    %(whitening_used)s
 
     See Also
     --------

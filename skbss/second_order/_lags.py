@@ -1,10 +1,12 @@
 """The parameters that methods of several lags share: the lags, and the whitening."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
+from .._core import docs
 from .._core.base import InstantaneousBSS
 from .._core.parameters import COUNT, COUNTS, NONE, Rule, either, one_of
 from .._core.samples import Samples
@@ -14,6 +16,17 @@ from .._engines.robust_whitening import Whitener, robust_whitener, standard_whit
 Lags = int | Sequence[int] | None
 WHITENING_LAGS = 5
 _LAGS = either(COUNT, COUNTS, NONE)
+
+fill_docstring = partial(
+    docs.fill_docstring,
+    whitening_lags="""\
+whitening_lags : int or sequence of int, default=None
+    The lags of robust whitening, given like `lags`. None means 1 to 5.""",
+    whitening_used="""\
+whitening_ : {"standard", "robust"}
+    The whitening used. It is "standard" also where no sum of the lagged covariances is
+    clearly positive definite, as when a source is white.""",
+)
 
 
 def choose_lags(white: Samples, lags: Lags, most: int) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from .._core.base import Solution
-from .._core.docs import fill_docstring
 from .._core.parameters import Rule, one_of
 from .._core.whitening import White
 from .._engines.jacobi import diagonalise_orthogonally
@@ -14,7 +13,7 @@ from .._engines.lagged import lagged_covariances
 from .._engines.partial_fit import StreamingBSS
 from .._engines.resolution import proportional_spectra
 from .._engines.start import warm_rotation
-from ._lags import WHITENING_LAGS, LaggedBSS, Lags, choose_lags, listed_lags
+from ._lags import WHITENING_LAGS, LaggedBSS, Lags, choose_lags, fill_docstring, listed_lags
 
 _DEFAULT_LAGS = 100
 
@@ -39,8 +38,7 @@ class SOBI(LaggedBSS, StreamingBSS):
     whitening : {"standard", "robust"}, default="standard"
         "robust" whitens by lagged covariances, which white sensor noise does not bias; see
         :ref:`robust-whitening`. The outputs are then not exactly uncorrelated.
-    whitening_lags : int or sequence of int, default=None
-        The lags of robust whitening, given like `lags`. None means 1 to 5.
+    %(whitening_lags)s
     max_iter : int, default=1000
         The most iterations of :func:`skbss.linalg.jacobi`.
     tol : float, default=1e-6
@@ -53,9 +51,7 @@ class SOBI(LaggedBSS, StreamingBSS):
     %(attributes)s
     lags_ : ndarray of shape (n_lags,)
         The lags used.
-    whitening_ : {"standard", "robust"}
-        The whitening used. It is "standard" also where no sum of the lagged covariances is
-        clearly positive definite, as when a source is white.
+    %(whitening_used)s
     n_iter_ : int
         The number of iterations of the diagonaliser.
     converged_ : bool

@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 
 from .._core.base import Ambiguity, Solution
-from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples
 from .._core.whitening import White
@@ -16,7 +15,7 @@ from .._engines.resolution import equal_block_profiles, spectrally_alike, unreso
 from .._engines.robust_whitening import Whitener
 from .._engines.start import warm_rotation
 from .._engines.windowed import Windowed, window_covariances
-from ._lags import LaggedBSS, Lags, choose_lags
+from ._lags import LaggedBSS, Lags, choose_lags, fill_docstring
 
 
 @fill_docstring
@@ -40,8 +39,7 @@ class SONS(LaggedBSS):
     whitening : {"standard", "robust"}, default="robust"
         "robust" whitens by lagged covariances, which white sensor noise does not bias; see
         :ref:`robust-whitening`. The outputs are then not exactly uncorrelated.
-    whitening_lags : int or sequence of int, default=None
-        The lags of robust whitening, given like `lags`. None means 1 to 5.
+    %(whitening_lags)s
     max_iter : int, default=1000
         The most iterations of :func:`skbss.linalg.jacobi`.
     tol : float, default=1e-6
@@ -56,9 +54,7 @@ class SONS(LaggedBSS):
         The number of blocks used.
     lags_ : ndarray of shape (n_lags,)
         The lags used. With standard whitening they include zero.
-    whitening_ : {"standard", "robust"}
-        The whitening used. It is "standard" also where no sum of the lagged covariances is
-        clearly positive definite, as when a source is white.
+    %(whitening_used)s
     n_iter_ : int
         The number of iterations of the diagonaliser.
     converged_ : bool

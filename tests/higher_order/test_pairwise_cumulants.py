@@ -73,6 +73,17 @@ def test_no_rotation_of_a_pair_raises_comons_contrast():
         assert contrasts.max() < (kurtosis(Y[:, [p, q]]) ** 2).sum()
 
 
+def test_a_rotation_leaves_a_saddle_where_every_slope_is_zero():
+    S = standardise(np.indices((5, 5, 5)).reshape(3, -1).T)
+    start = np.array([[1, 1, 0], [-1, 1, 0], [0, 0, np.sqrt(2)]]) / np.sqrt(2)
+    cumulants = pair_cumulants.pair_cumulants(Samples.of(S))
+    found = pair_cumulants.rotate_to_peaks(
+        cumulants, pair_cumulants.comon_harmonics, start, 1e-9, 9
+    )
+    assert found.converged
+    assert_allclose(np.abs(found.unmixing).max(axis=1), 1)
+
+
 def test_the_angle_is_the_higher_of_two_peaks():
     a, b = np.random.default_rng(0).standard_normal((2, 200, 2)) @ [1, 1j]
 

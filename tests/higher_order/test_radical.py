@@ -45,6 +45,13 @@ def test_separates_sources_that_are_all_ties():
     assert worst_sdr(S, RADICAL().fit_transform(mix(S))) > 30
 
 
+def test_the_roughness_of_the_estimate_starts_no_further_sweeps():
+    S = standardise(np.random.default_rng(0).laplace(size=(10_000, 8)))
+    estimator = RADICAL()
+    assert worst_sdr(S, estimator.fit_transform(mix(S))) > 22
+    assert estimator.n_iter_ <= 2
+
+
 def test_names_gaussian_sources():
     with pytest.warns(IdentifiabilityWarning, match=r"\[0, 1, 2\].*SOBI can"):
         RADICAL().fit(np.random.default_rng(0).standard_normal((4000, 3)))
