@@ -13,6 +13,7 @@ from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
 from . import fixed_point
+from .corroboration import unless_spectra_agree
 from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_parameters
 from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussian_outputs
 from .nonlinearities import tanh
@@ -48,7 +49,7 @@ def separate(
     densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape
     return solution._replace(
         unmixing=W,
-        ambiguity=unskewed_gaussian_outputs(white.fast, W),
+        ambiguity=unless_spectra_agree(white, W, unskewed_gaussian_outputs(white.fast, W)),
         per_row={name: part[..., 0].T for name, part in zip(DENSITIES, densities, strict=True)},
     )
 

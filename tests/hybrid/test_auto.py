@@ -271,11 +271,11 @@ def resonances(n_sources, n_samples):
 
 
 def test_a_spectrum_under_an_envelope_gets_the_joint_model():
-    S = resonances(10, 10_000)
-    ica = AutoICA().fit(mix(S))
+    X, A = make_mixture(resonances(10, 10_000), random_state=0)
+    ica = AutoICA().fit(X)
     assert set(ica.structure_) == {"time-frequency"}
-    specialist = TimeFrequencyICA().fit_transform(mix(S))
-    assert si_sdr(S, ica.transform(mix(S))).mean() > si_sdr(S, specialist).mean() - 2
+    specialist = TimeFrequencyICA().fit(X)
+    assert study_index(ica.components_, A) < study_index(specialist.components_, A) + 2
 
 
 def test_many_narrow_bands_do_not_look_delayed():
