@@ -15,6 +15,8 @@ class Choices:
     def follow(self, wanted: np.ndarray) -> bool:
         """Take what is `wanted` for the outputs that may still change. Tell whether any did."""
         changing = (wanted != self.current) & (self._n_changes < _MAX_CHANGES)
+        if not changing.any():
+            return False
         self.current = np.where(changing, wanted, self.current)
         self._n_changes += changing
-        return bool(changing.any())
+        return True

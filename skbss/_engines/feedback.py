@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from .._core.base import Solution
 from .._core.progress import report_step
-from .._core.samples import Array, Samples, namespace
+from .._core.samples import Array, Samples, namespace, row_sums
 from .choices import Choices
 from .quasi_newton import solve_pairs
 from .start import unit_rows
@@ -44,10 +44,7 @@ def learn(
     cubed = Choices(np.zeros(n, dtype=bool))
     rate, damping = _FIRST_RATE, 1.0
     for n_iter in range(max_iter + 1):
-        by_tanh, tanh_slopes, by_cube, cube_slopes = white.mean(_sums, W)
-        # Each f is stable on an output for which E[f′] > E[y f].
-        cubed.follow((by_cube.diagonal() < 3) & (by_tanh.diagonal() > 1 - tanh_slopes[:, -1]))
-        signal = np.where(cubed.current[:, None], by_cube, by_tanh)
+        signal, slopes = _signal_and_slopes(white, W, cubed)
         gain = signal.diagonal()[:, None].copy()
         np.fill_diagonal(signal, 0)
         report_step(size := np.abs(signal).max())
@@ -60,7 +57,6 @@ def learn(
         network = patterns[order] / patterns[order].diagonal()  # I + C
         scales = patterns[order].diagonal()  # of y, against unit variance; they hold the signs
         if learning_rate is None:
-            slopes = np.where(cubed.current[:, None], cube_slopes, 1 - tanh_slopes[:, :-1])
             step, change = _implicit_step(network, scales, signal, slopes, gain, rate)
             # The Jacobian is that of independent outputs, so on real data a step can overshoot.
             overshoots = np.vdot(change, last_change) < -0.5 * np.vdot(last_change, last_change)
@@ -113,10 +109,24 @@ def _implicit_step(
     return step, feedback @ step * scales
 
 
-def _sums(block: Array, W: Array) -> tuple[Array, Array, Array, Array]:
-    """Sum f(y_i) y_j for tanh and the cube, and what gives f′(y_i) y_j² for each."""
+def _signal_and_slopes(white: Samples, W: np.ndarray, cubed: Choices) -> list[np.ndarray]:
+    """Return E[f(y_i) y_j] and E[f′(y_i) y_j²], after choosing each output's f."""
+
+    def means() -> list[np.ndarray]:
+        return white.mean(_sums, W, cubed.current[:, None] if cubed.current.any() else None)
+
+    fourth_moment, tanh_stability, *products = means()
+    # Each f is stable on an output for which E[f′] > E[y f].
+    return means()[2:] if cubed.follow((fourth_moment < 3) & (tanh_stability < 0)) else products
+
+
+def _sums(block: Array, W: Array, cubed: Array | None) -> tuple[Array, Array, Array, Array]:
     xp = namespace(block)
     y = W @ block
-    g, squares = xp.tanh(y), y * y
-    padded = xp.concat([squares, xp.ones_like(y[:1, :])])
-    return g @ y.T, (g * g) @ padded.T, (squares * y) @ y.T, 3 * squares @ squares.T
+    f, squares = xp.tanh(y), y * y
+    slope = 1 - f * f
+    stability = row_sums(slope) - xp.vecdot(f, y)
+    if cubed is not None:
+        f += cubed * (squares * y - f)
+        slope += cubed * (3 * squares - slope)
+    return xp.vecdot(squares, squares), stability, f @ y.T, slope @ squares.T

@@ -103,13 +103,12 @@ class _LogCosh:
         measure = bool((np.vecdot(drift, drift) > _CURVATURE_REACH**2 * variance).any())
         log_cosh, correlation, power, *cross_power = white.mean(_sums, W, measure)
         mu = correlation.diagonal()
-        stability = (1 - power) * variance - mu  # positive for a super-Gaussian output
+        slope = np.maximum(1 - power, 1e-9)
+        stability = slope * variance - mu  # positive for a super-Gaussian output
+        independent = slope[:, None] * variance  # what E[tanh′(y_k) y_l²] would then be
         if measure:
-            self._measured_at = W
-            # E[tanh′(y_k) y_l²], over what independent outputs would give
-            self._dependence = (variance - cross_power[0]) / np.maximum(1 - power, 1e-9)[:, None]
-            self._dependence /= variance
-        slope_power = self._dependence * (1 - power)[:, None] * variance
+            self._measured_at, self._dependence = W, (variance - cross_power[0]) / independent
+        slope_power = self._dependence * independent
         log_det = 0.0 if self._orthogonal else np.linalg.slogdet(W)[1]
         eps = float(np.finfo(white.precision).eps)
         noise = 4 * eps * (len(W) + log_cosh.sum())

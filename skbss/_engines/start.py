@@ -11,10 +11,15 @@ from .._core.whitening import White, mean_and_covariance
 _FEW_SOURCES = 16
 
 
+def coarse_size(n_channels: int, n_samples: int) -> int:
+    """Return the number of rows to iterate on first: all, where a subset would not pay."""
+    n_rows = max(3000, 200 * n_channels)
+    return n_rows if n_samples >= 4 * n_rows else n_samples
+
+
 def coarse_samples(white: Samples) -> Samples | None:
-    """Return a white subset to iterate on first, or None where that would not pay."""
-    n_rows = max(3000, 200 * white.n_channels)
-    if len(white) < 4 * n_rows:
+    """Return a white subset to iterate on first, or None."""
+    if (n_rows := coarse_size(white.n_channels, len(white))) == len(white):
         return None
     subset = white.spread(n_rows).stored(white.precision)
     mean, covariance = mean_and_covariance(subset)

@@ -84,6 +84,7 @@ class AMICA(InstantaneousBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"n_terms": COUNT}
+    _max_components = 256
     density_locations_: np.ndarray
 
     def __init__(

@@ -67,6 +67,8 @@ class EFICA(InstantaneousBSS):
     True
     """
 
+    _max_components = None
+
     def __init__(
         self,
         n_components: int | float | str | None = None,

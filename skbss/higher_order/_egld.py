@@ -43,8 +43,8 @@ class EGLD(InstantaneousBSS):
     and ``m4``. This border was not checked against the authors' program. The law's shape is found
     by Newton's method. tanh takes over where no shape matches, and where the beta law is nearly
     flat or U-shaped. Scores are limited to ±20 and interpolated from a table. The search starts
-    with tanh, and an output stays in its family after ten changes.
-    With fewer than 200 samples, tanh is used throughout.
+    with tanh, and an output stays in its family after ten changes. With fewer than 200 samples,
+    tanh is used throughout.
 
     References
     ----------

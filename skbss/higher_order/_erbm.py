@@ -21,7 +21,7 @@ class ERBM(InstantaneousBSS):
     each output, and minimises the bound of :class:`EBM` on the entropy of what is left [1]_. So it
     uses both spectra and non-Gaussianity, and fails only where Gaussian sources have equal
     spectra. The rows of `X` must be in their order in time. It holds the covariance of all lagged
-    components, and refuses more than 128 components.
+    components.
 
     Parameters
     ----------

@@ -26,8 +26,8 @@ class HeraultJutten(InstantaneousBSS):
     Each output is one standardised channel less a weighted sum of the other outputs,
     ``y = x - C y``. The weights learn by ``ΔC[i, j] = η E[f(y[i]) y[j]]`` until those means vanish
     [1]_. The channels are not whitened, so the path, and whether it ends in a separation, depend
-    on the mixing. At most one source may be Gaussian. It suits a few sources, and refuses more
-    than 16.
+    on the mixing. At most one source may be Gaussian. Each default step solves for all the weights
+    together, so it suits a few sources.
 
     Parameters
     ----------
@@ -86,7 +86,7 @@ class HeraultJutten(InstantaneousBSS):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {"learning_rate": either(LEARNING_RATE, NONE)}
-    _max_components = 16
+    _max_components = 32
     _equivariant = False
 
     def __init__(

@@ -42,8 +42,8 @@ class PearsonICA(InstantaneousBSS):
     ``m3`` and ``m4``, and tanh elsewhere. On heavy-tailed sources such as speech the result is
     therefore FastICA's. Scores are limited to ±20 towards the edges of a bounded density, and are
     interpolated from a table. The search starts with tanh, and an output that keeps crossing the
-    border is left on one side after ten changes.
-    With fewer than 200 samples, tanh is used throughout.
+    border is left on one side after ten changes. With fewer than 200 samples, tanh is used
+    throughout.
 
     References
     ----------
