@@ -7,8 +7,6 @@ output. SDR compares its images at all the channels with the true ones, and allo
 """
 
 import argparse
-import csv
-import time
 import warnings
 from functools import partial
 
@@ -16,6 +14,7 @@ import numpy as np
 from scipy import signal, stats
 from scipy.optimize import linear_sum_assignment
 
+from benchmarks.side_by_side import write_table
 from skbss import (
     PAJOD,
     LinearPredictionBSS,
@@ -97,11 +96,9 @@ def measure(model, mixture, filters, n_seeds):
         images = draw_images(filters, seed)
         X = images.sum(axis=1)
         with warnings.catch_warnings(record=True, action="always") as caught:
-            start = time.process_time()
             model.fit(X)
-            seconds = time.process_time() - start
         n_warned += bool(caught)
-        figures.append([*worst_sir_and_sdr(model, images), 1e3 * seconds])
+        figures.append(worst_sir_and_sdr(model, images))
     median, lowest = np.median(figures, axis=0), np.min(figures, axis=0)
     return {
         "Estimator": repr(model),
@@ -109,7 +106,6 @@ def measure(model, mixture, filters, n_seeds):
         "SIR, dB": f"{median[0]:.1f} ({lowest[0]:.1f})",
         "SDR, dB": f"{median[1]:.1f} ({lowest[1]:.1f})",
         "Warned": f"{n_warned} of {n_seeds}",
-        "Fit, ms": f"{median[2]:.0f}",
     }
 
 
@@ -121,12 +117,8 @@ def main():
     table = []
     for row in ROWS:
         table.append(measure(*row, arguments.seeds))
-        print("{:37}{:32}SIR {:13}SDR {:13}warned {:10}{} ms".format(*table[-1].values()))
-    if arguments.csv:
-        with open(arguments.csv, "w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, table[0], lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(table)
+        print("{:37}{:32}SIR {:13}SDR {:13}warned {}".format(*table[-1].values()))
+    write_table(arguments.csv, table)
 
 
 if __name__ == "__main__":

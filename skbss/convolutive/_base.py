@@ -185,13 +185,15 @@ class ConvolutiveBSS(Separator):
     def _wanted_frame_length(self) -> float:
         return self._frame_seconds * (getattr(self, "sfreq", None) or _USUAL_SFREQ)
 
+    def _frames_needed(self, n_channels: int) -> int:
+        return self._min_frames * max(n_channels, 8) // 8
+
     def _choose_frames(self, recording: Recording) -> STFT:
         """Return the STFT that the parameters ask for, or one that suits the recording."""
         length, hop = getattr(self, "frame_length", None), getattr(self, "hop_length", None)
         if length is None:
             runs, wanted = recording.samples.run_lengths, self._wanted_frame_length()
-            min_frames = self._min_frames * max(recording.n_channels, 8) // 8
-            min_frames = int(min_frames / recording.audible_share)
+            min_frames = int(self._frames_needed(recording.n_channels) / recording.audible_share)
             length = fitting_frame_length(runs, wanted, min_frames)
             if 4 * length < fitting_frame_length(runs.sum(keepdims=True), wanted, min_frames):
                 warn(

@@ -31,9 +31,8 @@ components_ : ndarray of shape (n_frequencies, n_components, n_channels)
     ``stft.inverse(components_ @ stft.forward(X - mean_), len(X))``.
 mixing_ : ndarray of shape (n_frequencies, n_channels, n_components)
     Each source's transfer function from the reference microphone to every microphone.
-    `inverse_transform` is exact at the reference microphone if the sources add up to it. At the
-    others it errs by -20 to -30 dB in a room, where these filters outlast a frame; `images` and
-    `remove` do not.
+    At full rank, `inverse_transform` undoes a linear separation exactly at the reference
+    microphone, and to about 40 dB at the others. To drop sources, `remove` is exact.
 mean_ : ndarray of shape (n_channels,)
     The mean of each channel.
 explained_variance_ratio_ : ndarray of shape (n_components,)
@@ -101,6 +100,17 @@ frame_length : int, default=None
     less if `X` or its segments are too short.
 hop_length : int, default=None
     The samples between frames. None is a quarter of a frame.""",
+    "counted_components": """\
+n_components : int, default=None
+    The number of sources. None counts them: it may find fewer than there are channels.""",
+    "taps": """\
+taps_ : ndarray of shape (n_components, n_taps, n_channels)
+    The causal FIR filters that separate ``X - mean_``, before projection back.""",
+    "final_iterations": """\
+n_iter_ : int
+    The number of iterations at the final length.
+converged_ : bool
+    Whether `tol` was reached. If not, `fit` warns.""",
     "speed_of_sound": """\
 speed_of_sound : float, default=343.0
     In metres a second.""",

@@ -27,8 +27,7 @@ class LinearPredictionBSS(TimeDomainBSS):
 
     Parameters
     ----------
-    n_components : int, default=None
-        The number of sources. None counts them: it may find fewer than there are channels.
+    %(counted_components)s
     order : int, default=None
         How many past samples predict the next. Too many do little harm. None chooses up to 63 by
         Hannan and Quinn's criterion.
@@ -38,8 +37,7 @@ class LinearPredictionBSS(TimeDomainBSS):
     ----------
     order_ : int
         The order of the predictor.
-    taps_ : ndarray of shape (n_components, n_taps, n_channels)
-        The causal FIR filters that separate ``X - mean_``, before projection back.
+    %(taps)s
     %(attributes)s
 
     See Also

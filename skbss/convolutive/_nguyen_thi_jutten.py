@@ -50,13 +50,9 @@ class NguyenThiJutten(TimeDomainBSS):
     ----------
     filter_length_ : int
         The length of the longer cross filter.
-    taps_ : ndarray of shape (n_components, n_taps, n_channels)
-        The causal FIR filters that separate ``X - mean_``, before projection back.
+    %(taps)s
     %(attributes)s
-    n_iter_ : int
-        The number of iterations at the final length.
-    converged_ : bool
-        Whether `tol` was reached. If not, `fit` warns.
+    %(final_iterations)s
     %(convergence)s
 
     See Also

@@ -23,8 +23,7 @@ class PAJOD(TimeDomainBSS):
 
     Parameters
     ----------
-    n_components : int, default=None
-        The number of sources. None counts them: it may find fewer than there are channels.
+    %(counted_components)s
     filter_length : int, default=None
         The taps of the lossless filter. None tries up to ``32 // n_components``, and keeps those
         that stand above their sampling noise.
@@ -39,13 +38,9 @@ class PAJOD(TimeDomainBSS):
     ----------
     filter_length_ : int
         The taps of the lossless filter.
-    taps_ : ndarray of shape (n_components, n_taps, n_channels)
-        The causal FIR filters that separate ``X - mean_``, before projection back.
+    %(taps)s
     %(attributes)s
-    n_iter_ : int
-        The number of iterations at the final length.
-    converged_ : bool
-        Whether `tol` was reached. If not, `fit` warns.
+    %(final_iterations)s
     %(convergence)s
 
     See Also

@@ -11,11 +11,10 @@ from .._core.parameters import BOOLEAN, COUNT, NONE, Rule, either
 from .._core.validation import warn
 from .._engines.convolutive import cross_power
 from .._engines.convolutive.direct_paths import N_FRAMES, direct_paths
-from .._engines.convolutive.filtering import least_squares_mixing
+from .._engines.convolutive.filtering import least_squares_mixing, shares_of_power
 from .._engines.convolutive.geometry import steering
+from .._engines.convolutive.limited_rows import limited_rows, seat_sources
 from .._engines.convolutive.recording import Recording
-from .._engines.convolutive.short_filters import limited_rows, seat_sources
-from .._engines.convolutive.tall_channel import shares_of_power
 from ..exceptions import IdentifiabilityWarning
 from ._base import ConvolutiveBSS, Filters
 from ._docs import fill_docstring

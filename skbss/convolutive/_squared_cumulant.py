@@ -15,7 +15,7 @@ class SquaredCumulantBSS(TimeDomainBSS):
     lossless, and the lossless FIR filter with the largest sum of squared output kurtoses undoes it
     [1]_. The channel need not be minimum phase, and the sources may be coloured by filters of
     their own. It fails for two Gaussian sources, for speech and in a room; `fit` then warns. With
-    fewer channels than sources, that warning can take 50,000 samples or more. A band in which the
+    fewer channels than sources, that warning can take 20,000 samples or more. A band in which the
     channel is nearly singular stays partly mixed.
 
     The optimiser is not the paper's. Fixed-point steps extract the sources one by one, and then
@@ -23,8 +23,7 @@ class SquaredCumulantBSS(TimeDomainBSS):
 
     Parameters
     ----------
-    n_components : int, default=None
-        The number of sources. None counts them: it may find fewer than there are channels.
+    %(counted_components)s
     filter_length : int, default=None
         The taps of the lossless filter, up to 256. None starts from 24, grows to 96 if need be, and
         keeps those that stand above their sampling noise.
@@ -39,13 +38,9 @@ class SquaredCumulantBSS(TimeDomainBSS):
     ----------
     filter_length_ : int
         The taps of the lossless filter.
-    taps_ : ndarray of shape (n_components, n_taps, n_channels)
-        The causal FIR filters that separate ``X - mean_``, before projection back.
+    %(taps)s
     %(attributes)s
-    n_iter_ : int
-        The number of iterations at the final length.
-    converged_ : bool
-        Whether `tol` was reached. If not, `fit` warns.
+    %(final_iterations)s
     %(convergence)s
 
     See Also

@@ -41,7 +41,7 @@ class SteeredBSS(ConvolutiveBSS):
     }
     _frame_seconds = 0.064
     _equivariant = False
-    _max_components: ClassVar[int | None] = 256
+    _max_components: ClassVar[int | None] = 128
 
     def _positions(self, n_channels: int) -> np.ndarray:
         return geometry.check_positions(self.mic_positions, n_channels)
@@ -88,6 +88,10 @@ class SteeredBSS(ConvolutiveBSS):
             return usual
         width = np.linalg.norm(np.ptp(geometry.check_positions(self.mic_positions), axis=0))
         return max(usual, _FRAME_PER_DELAY * float(width) / self.speed_of_sound * self.sfreq)
+
+    def _frames_needed(self, n_channels: int) -> int:
+        """Loading makes up for few frames of a large array, and nothing for short ones."""
+        return super()._frames_needed(min(n_channels, 16))
 
     def _steering(self, recording: Recording, stft: STFT) -> np.ndarray:
         """Return the sources' transfer functions, (n_frequencies, n_channels, n_directions)."""

@@ -23,8 +23,7 @@ class SubspaceBSS(TimeDomainBSS):
 
     Parameters
     ----------
-    n_components : int, default=None
-        The number of sources. None counts them: it may find fewer than there are channels.
+    %(counted_components)s
     filter_length : int, default=None
         The taps of the mixing filters, exactly. None takes the length, up to 16, at which the
         filters are most clearly determined.
@@ -34,8 +33,7 @@ class SubspaceBSS(TimeDomainBSS):
     ----------
     filter_length_ : int
         The taps of the mixing filters.
-    taps_ : ndarray of shape (n_components, n_taps, n_channels)
-        The causal FIR filters that separate ``X - mean_``, before projection back.
+    %(taps)s
     %(attributes)s
 
     See Also

@@ -10,6 +10,7 @@ from .._core.base import Ambiguity
 from .._core.parameters import COUNT, NONE, Rule, either
 from .._core.samples import Samples
 from .._core.validation import warn
+from .._engines.convolutive.filtering import shares_of_power
 from .._engines.convolutive.fir import (
     Separation,
     cascade,
@@ -22,7 +23,7 @@ from .._engines.convolutive.frames import silent_stretches
 from .._engines.convolutive.leaks import doubtful_outputs
 from .._engines.convolutive.prediction import whitening_filter
 from .._engines.convolutive.recording import Recording
-from .._engines.convolutive.tall_channel import regress_on_outputs, shares_of_power
+from .._engines.convolutive.tall_channel import regress_on_outputs
 from ..exceptions import IdentifiabilityWarning
 from ._base import ConvolutiveBSS, Filters
 

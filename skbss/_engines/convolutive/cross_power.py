@@ -18,6 +18,7 @@ from .recording import Recording
 
 _BLOCK_FRAMES = 16
 _MIN_BLOCKS, _MAX_BLOCKS = 16, 64
+_MAX_VALUES = 2**25
 _PAUSE = 1e-2  # a block's weight stops growing at this share of the mean power
 _MOST_COHERENCE = 0.5
 _LEAST_CONTRAST, _FAIR_CONTRAST = 1.5, 4.25
@@ -49,7 +50,8 @@ def block_covariances(recording: Recording, stft: STFT, n_blocks: int | None) ->
     centres = starts + stft.frame_length // 2
     labels = np.unique(np.searchsorted(edges, centres, "right"), return_inverse=True)[1]
     if n_blocks is None:
-        stride = labels[-1] // _MAX_BLOCKS + 1
+        affordable = _MAX_VALUES // (stft.n_frequencies * recording.n_channels**2)
+        stride = labels[-1] // np.clip(affordable, 2 * _MIN_BLOCKS, _MAX_BLOCKS) + 1
         starts, labels = starts[labels % stride == 0], labels[labels % stride == 0] // stride
     counts, m = np.bincount(labels), recording.n_channels
     blocks = np.zeros((stft.n_frequencies, len(counts), m, m), np.complex128)
@@ -134,7 +136,7 @@ def _coherences(unmixing: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarra
     return outputs / sizes / sizes.mT, sizes
 
 
-def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, powers_by_bin: np.ndarray) -> np.ndarray:
+def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return how much more each pair's power ratio varies over the blocks than its cross-power.
 
     It is near one if the two sources are steady or rise and fall together, or are still mixed.
@@ -146,16 +148,15 @@ def _contrasts(blocks: np.ndarray, unmixing: np.ndarray, powers_by_bin: np.ndarr
     totals = powers[..., None] + powers[:, :, None]
     balance = ((powers[..., None] - powers[:, :, None]) / totals).var(axis=1)
     coherence = 2 * np.mean(np.abs(outputs / totals) ** 2, axis=1)
-    weights = np.sqrt(powers_by_bin)
     return np.tensordot(weights, balance, 1) / (np.tensordot(weights, coherence, 1) + 1e-300)
 
 
 def unresolved_rows(blocks: np.ndarray, unmixing: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Return the outputs that have no contrast with another, or little and a coherence with it."""
-    powers_by_bin = bin_powers(covariance)
-    contrast = _contrasts(blocks, pulled_apart(unmixing, covariance), powers_by_bin)
+    powers = bin_powers(covariance)
+    contrast = _contrasts(blocks, pulled_apart(unmixing, covariance), np.sqrt(powers))
     coherences = np.abs(_coherences(unmixing, covariance)[0]) ** 2
-    is_coherent = np.average(coherences, axis=0, weights=powers_by_bin**0.75 + 1e-300) > _COHERENT
+    is_coherent = np.average(coherences, axis=0, weights=powers**0.75 + 1e-300) > _COHERENT
     is_low = contrast < np.where(is_coherent, _FAIR_CONTRAST, _LEAST_CONTRAST)
     np.fill_diagonal(is_low, False)
     return np.flatnonzero(is_low.any(axis=1))

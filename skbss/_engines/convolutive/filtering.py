@@ -101,3 +101,13 @@ def project_back(
     mixing = mixing / np.where(gains == 0, 1, gains)[:, None]
     mixing[:, reference] = 1
     return gains[..., None] * unmixing, mixing
+
+
+def shares_of_power(
+    unmixing: np.ndarray, mixing: np.ndarray, covariance: np.ndarray
+) -> tuple[float, float]:
+    """Return the share that the outputs' images leave out, and the weakest output's."""
+    total = bin_powers(covariance).sum() + 1e-300
+    kept = np.vdot(mixing.conj().mT, unmixing @ covariance).real
+    powers = output_powers(unmixing, covariance).sum(axis=0)
+    return 1 - kept / total, powers.min() / total

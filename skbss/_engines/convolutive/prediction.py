@@ -20,7 +20,7 @@ _NOISE_SHARE = 0.05
 _NOISE_KURTOSIS = 0.3
 
 
-def prediction_error(white: Samples, order: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _prediction_error(white: Samples, order: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Return the taps of x(t) less its prediction from the past, and that error's covariance.
 
     Without an `order`, Hannan and Quinn's criterion chooses one.
@@ -51,7 +51,7 @@ def whitening_filter(sensors: Samples, n_sources: int | None, order: int | None)
     """
     whitener = _spatial_whitener(sensors)
     white = sensors.project(whitener)
-    taps, error = prediction_error(white, order)
+    taps, error = _prediction_error(white, order)
     values, vectors = np.linalg.eigh(error)
     kept = values > _PREDICTABLE * min(values[-1], 1)
     root = vectors[:, kept] * np.sqrt(values[kept])
@@ -61,7 +61,7 @@ def whitening_filter(sensors: Samples, n_sources: int | None, order: int | None)
         n_sources = len(sizes)
         if sizes[-1] ** 2 < _NOISE_SHARE * sizes[0] ** 2:
             errors = filtered(white, taps)
-            second, fourth, _ = errors.mean(even_moments)
+            second, fourth = errors.mean(_even_moments)
             limit = max(_NOISE_KURTOSIS, 4 * np.sqrt(24 / len(errors)))
             is_noise = np.abs(fourth / second**2 - 3) < min(limit, 1)
             is_noise &= sizes**2 < _NOISE_SHARE * sizes[0] ** 2
@@ -78,11 +78,9 @@ def flattening_filters(samples: Samples) -> np.ndarray:
     return taps / np.sqrt(taps[:, :1])
 
 
-def even_moments(block: Array) -> tuple[Array, Array, Array]:
-    """Sum each channel's second, fourth and sixth powers, as a kernel for `Samples.sum`."""
+def _even_moments(block: Array) -> tuple[Array, Array]:
     squares = block * block
-    fourths = squares * squares
-    return row_sums(squares), row_sums(fourths), row_sums(fourths * squares)
+    return row_sums(squares), row_sums(squares * squares)
 
 
 def instantaneous_unmixing(errors: Samples) -> tuple[np.ndarray, np.ndarray]:

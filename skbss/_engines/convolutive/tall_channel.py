@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._core.samples import Samples
 from ...transforms._stft import STFT
-from .filtering import bin_powers, loaded, output_powers
+from .filtering import loaded
 from .fir import filtered
 from .frames import fitting_frame_length, for_each_piece, frame_starts
 
@@ -28,13 +28,3 @@ def regress_on_outputs(sensors: Samples, taps: np.ndarray) -> tuple[np.ndarray, 
     for_each_piece(both, stft, starts, lambda z, _: z[:, :n] @ z.conj().mT, total.__iadd__)
     mixing = np.linalg.solve(loaded(total[..., :n], 1e-12), total[..., n:]).conj().mT
     return mixing / (np.linalg.norm(mixing, axis=1, keepdims=True) + 1e-300), stft
-
-
-def shares_of_power(
-    unmixing: np.ndarray, mixing: np.ndarray, covariance: np.ndarray
-) -> tuple[float, float]:
-    """Return the share that an orthogonal projection leaves out, and the weakest output's."""
-    total = bin_powers(covariance).sum() + 1e-300
-    kept = np.vdot(mixing.conj().mT, unmixing @ covariance).real
-    powers = output_powers(unmixing, covariance).sum(axis=0)
-    return 1 - kept / total, powers.min() / total
