@@ -18,6 +18,8 @@ Grouping = Callable[[np.ndarray], np.ndarray]
 """Proposes groups of outputs to split off, as rows of a mask, from their interference."""
 
 _MIXED = 1.0  # the interference between two outputs that a method cannot tell apart
+_WITHIN = 0.9  # the share of an output's power in a subspace
+_FEW = 8
 
 
 class _Offer(NamedTuple):
@@ -27,6 +29,14 @@ class _Offer(NamedTuple):
     interference: np.ndarray
     groups: np.ndarray  # best first
     scores: np.ndarray  # infinite for a group that holds only part of a mixture
+
+
+class _Part(NamedTuple):
+    """Rows that are yet to be split."""
+
+    rows: np.ndarray
+    earlier: Sequence[np.ndarray | None]  # each method's outputs on the subspace that held them
+    noise: np.ndarray  # orthonormal rows that span what looked Gaussian there
 
 
 def single_outputs(interference: np.ndarray) -> np.ndarray:
@@ -53,12 +63,9 @@ def compete(
     statistics = block_autoregressive.covariances(white, order, tol / 100)
     W, interference, unresolved = np.eye(n), np.zeros((n, n)), np.zeros(n, dtype=bool)
     n_iter, converged = 0, True
-    # The rows to split, and each method's outputs on the subspace that they were split from.
-    pending: list[tuple[np.ndarray, Sequence[np.ndarray | None]]] = []
-    if n > 1:
-        pending.append((np.arange(n), [white.start] * 2))
+    pending = [_Part(np.arange(n), [white.start] * 2, np.zeros((0, n)))] if n > 1 else []
     while pending:
-        rows, earlier = pending.pop()
+        rows, earlier, noise = pending.pop()
         basis = polar(W[rows])
         subspace = white
         if len(rows) < n:
@@ -66,7 +73,9 @@ def compete(
             subspace = White(fast, white.exact.project(basis), white.patterns @ basis.T)
         starts = [None if old is None else _nearest_rotation(old, basis) for old in earlier]
         by_shape = efica.separate(subspace, tol, max_iter, random_state, starts[0])
-        gaussian = np.zeros(len(rows), dtype=bool)
+        # A search among many Gaussian sources may pass by luck, so doubts stand until few are left.
+        gaussian = ((unit_rows(by_shape.unmixing) @ basis @ noise.T) ** 2).sum(axis=1) > _WITHIN
+        gaussian &= gaussian.sum() > max(len(noise) / 2, _FEW)
         if by_shape.ambiguity is not None:
             gaussian[by_shape.ambiguity.rows] = True
         lagged = statistics.project(basis)
@@ -93,7 +102,8 @@ def compete(
             unresolved[rows] = True
         else:
             parts = _partition(winner, loser.scores[0])
-            pending += [(rows[part], outputs) for part in parts if part.sum() > 1]
+            noise = polar(outputs[0][gaussian]) if gaussian.any() else noise[:0]
+            pending += [_Part(rows[part], outputs, noise) for part in parts if part.sum() > 1]
 
     ambiguity = Ambiguity(
         np.flatnonzero(unresolved),

@@ -3,6 +3,7 @@ import pytest
 from scipy import signal
 
 from skbss import COMBI, EFICA, WASOBI, MultiCOMBI
+from skbss._engines import efica
 from skbss._engines.competition import linked_groups
 from skbss.exceptions import IdentifiabilityWarning
 from tests.helpers import autoregressive, interference, mix, mixing_matrix, standardise, worst_sdr
@@ -71,3 +72,16 @@ def test_unresolved_groups_are_named_and_still_parted_from_each_other(method):
         power = (method().fit(mix(S)).components_ @ mixing_matrix(4)) ** 2
     share = power[:, :2].sum(axis=1) / power.sum(axis=1)
     assert np.minimum(share, 1 - share).max() < 0.01
+
+
+def test_many_gaussian_outputs_stay_doubted_if_a_later_search_passes_by_luck(monkeypatch):
+    separate = efica.separate
+
+    def lucky_after_the_first(white, *arguments):
+        solution = separate(white, *arguments)
+        return solution if white.fast.n_channels == 11 else solution._replace(ambiguity=None)
+
+    monkeypatch.setattr(efica, "separate", lucky_after_the_first)
+    S = autoregressive(np.random.default_rng(0), 3000, *[[1]] * 10, [1, -0.9])
+    with pytest.warns(IdentifiabilityWarning, match="look Gaussian"):
+        COMBI().fit(mix(S))
