@@ -23,7 +23,7 @@ from .start import coarse_samples, first_rotation, polar
 
 GAIN = 4.0  # of g, with which typical sources turn about as fast as they are whitened
 _LEAST_STABILITY = 0.005
-_COARSE_TOL = 1e-2
+_COARSE_TOL = 0.5  # over √n_rows, as the update is where the outputs are still well mixed
 _COARSE_ITERATIONS = 100
 
 
@@ -37,7 +37,7 @@ def separate(white: White, tol: float, max_iter: int, random_state: Any) -> Solu
 
 
 def _approach(coarse: Samples, W: np.ndarray) -> np.ndarray:
-    return _follow_mean(coarse, _COARSE_TOL, W, _COARSE_ITERATIONS).unmixing
+    return _follow_mean(coarse, _COARSE_TOL / len(coarse) ** 0.5, W, _COARSE_ITERATIONS).unmixing
 
 
 def _follow_mean(white: Samples, tol: float, W: np.ndarray, max_iter: int) -> Solution:

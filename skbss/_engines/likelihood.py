@@ -17,7 +17,7 @@ from .saddles import solve_past_saddles
 from .start import coarse_samples, first_rotation, unit_rows
 
 _SINGLE_PRECISION_TOL = 1e-6  # below this, convergence is confirmed in float64
-_COARSE_TOL = 5e-3
+_COARSE_TOL = 0.25  # over √n_rows; among many sources, even the first gradient is not far above it
 _COARSE_ITERATIONS = 60
 _SCALING_ROWS, _SCALING_STEPS = 4000, 5
 _CURVATURE_FLOOR = 0.003
@@ -53,8 +53,8 @@ def maximise_likelihood(
 
 
 def _approach(model: "_LogCosh", coarse: Samples, W: np.ndarray) -> np.ndarray:
-    evaluate = partial(model.evaluate, coarse)
-    return QuasiNewton().minimise(evaluate, W, _COARSE_TOL, _COARSE_ITERATIONS).unmixing
+    evaluate, tol = partial(model.evaluate, coarse), _COARSE_TOL / len(coarse) ** 0.5
+    return QuasiNewton().minimise(evaluate, W, tol, _COARSE_ITERATIONS).unmixing
 
 
 def _at_best_scale(model: "_LogCosh", white: Samples, W: np.ndarray) -> np.ndarray:
