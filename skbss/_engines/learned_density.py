@@ -33,8 +33,14 @@ class Density(NamedTuple):
     is_spike: np.ndarray  # most of the samples are within a few hundredths of one value
 
 
-def learn(pieces: Pieces, W: np.ndarray, filters: np.ndarray | None = None) -> Density:
-    """Fit the outputs of the unit rows W, or what `filters` make of them at unit variance."""
+def learn(
+    pieces: Pieces, W: np.ndarray, filters: np.ndarray | None = None, doubts_peaks: bool = True
+) -> Density:
+    """Fit the outputs of the unit rows W, or what `filters` make of them at unit variance.
+
+    Among many channels the solver can carve a peak into a histogram, and then chase it. So with
+    `doubts_peaks`, a sharp one needs evidence in proportion to the channels.
+    """
     shares, n_samples = _histograms(pieces, W, filters), pieces.n_cells
     edges, y, negentropy = _EDGES, _EDGE_VALUES, _negentropy(shares, n_samples)
 
@@ -56,7 +62,8 @@ def learn(pieces: Pieces, W: np.ndarray, filters: np.ndarray | None = None) -> D
     coefficients = np.vecdot(slopes, shares[:, None])
     squared_z = n_samples * coefficients**2 / (1 + np.vecdot(slopes * slopes, shares[:, None]))
     fine = squared_z[:, _N_COARSE:]
-    coefficients[:, _N_COARSE:] *= np.maximum(1 - 4 / np.maximum(fine, 1e-12), 0)
+    chance = np.where(doubts_peaks & (np.abs(levels[1:] - 0.5) < 0.1), max(4, W.shape[1] / 3), 4)
+    coefficients[:, _N_COARSE:] *= np.maximum(1 - chance / np.maximum(fine, 1e-12), 0)
     evidence = squared_z[:, 2:_N_COARSE].sum(axis=1) + np.maximum(fine - 4, 0).sum(axis=1)
     scores = (coefficients[:, None] @ orthogonalise @ basis)[:, 0]
     return Density(scores, evidence, negentropy, is_spike)

@@ -138,7 +138,8 @@ class Models:
         self.used[better, SHAPE] = True
 
     def _learn_densities(self, W: np.ndarray) -> None:
-        self._density = learned_density.learn(self.pieces, W)
+        # Where the densities lead, as in EEG, their peaks are all that tells weak outputs apart.
+        self._density = learned_density.learn(self.pieces, W, doubts_peaks=not self.shape_leads)
         if self.by_innovations.any():
             self._innovations = learned_density.learn(self.pieces, W, self._filters)
 

@@ -23,7 +23,7 @@ class AutoICA(InstantaneousBSS):
     - ``"non-Gaussian"``: a density learned from the histogram, be it peaked, flat or skewed;
     - ``"coloured"``: an autoregressive spectrum, of an order up to 16;
     - ``"non-stationary"``: an envelope, at the time scale that fits best;
-    - ``"time-frequency"``: a spectrum that changes, as in `TimeFrequencyICA`.
+    - ``"time-frequency"``: a spectrum that changes in shape or in level, as in `TimeFrequencyICA`.
 
     It treats sensor noise as `TimeFrequencyICA` does, and leaves out a few gross glitches. It warns
     if some sources have no structure that tells them apart, or if the channels are delayed or

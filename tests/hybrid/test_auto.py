@@ -297,3 +297,10 @@ def test_modest_glitches_in_quiet_stretches_cost_little():
     rows, channels = rng.integers(len(X), size=5), rng.integers(6, size=5)
     X[rows, channels] += 10 * X.std(axis=0)[channels]
     assert study_index(AutoICA().fit(X).components_, A) < clean + 1
+
+
+def test_the_densities_are_not_overfitted_among_many_channels():
+    X, _, A = mixture(32 * ["laplace"], n_samples=3000)
+    ica = AutoICA().fit(X)
+    assert ica.n_iter_ < 20
+    assert study_index(ica.components_, A) < study_index(FastICA().fit(X).components_, A)
