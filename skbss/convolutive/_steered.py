@@ -90,7 +90,7 @@ class SteeredBSS(ConvolutiveBSS):
         return max(usual, _FRAME_PER_DELAY * float(width) / self.speed_of_sound * self.sfreq)
 
     def _frames_needed(self, n_channels: int) -> int:
-        """Loading makes up for few frames of a large array, and nothing for short ones."""
+        # On a large array, loading makes up for few frames, and nothing for short ones.
         return super()._frames_needed(min(n_channels, 16))
 
     def _steering(self, recording: Recording, stft: STFT) -> np.ndarray:

@@ -8,6 +8,7 @@ in a signal-to-distortion ratio: with equal weights, faint noise in the high bin
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._core.samples import Samples, adjoint
 from ...transforms._stft import STFT
@@ -15,7 +16,8 @@ from .filtering import filter_runs
 from .frames import fitting_frame_length, for_each_piece, frame_starts, silent_stretches, spread
 
 _FRAME_LENGTH = 1024
-_MIN_FRAMES, _MAX_FRAMES = 96, 2048
+_MIN_FRAMES, _MAX_FRAMES = 96, 1024
+_BLOCK_ROWS = 8192
 _DEGREES = 3.0  # of Student's t, for complex values
 _PAUSE = 1e-4  # relative power below which a pause stops paying
 _FLOOR = 1e-10  # and an empty direction or band
@@ -30,7 +32,9 @@ def log_likelihood(
     n_channels = len(channels)
     signals = np.empty((n_channels + unmixing.shape[1], len(centred)))
     filter_runs(centred, stft, unmixing.__matmul__, signals[n_channels:].T)
-    signals[:n_channels] = centred.to_numpy()[channels]
+    for start in range(0, len(centred), _BLOCK_ROWS):
+        stop = min(start + _BLOCK_ROWS, len(centred))
+        signals[:n_channels, start:stop] = centred.to_numpy(start, stop)[channels]
     sizes = np.sqrt(np.vecdot(signals, signals) / len(centred))
     sizes[sizes == 0] = 1
     signals /= sizes[:, None]
@@ -58,8 +62,8 @@ def _of_unit_signals(signals: Samples, n_channels: int, silences: np.ndarray) ->
     levels = powers.mean(axis=2, keepdims=True) + 1e-300
     gains = weights @ _envelope_gains(powers / levels + _PAUSE, weights)
     if stft.hop_length >= _MIN_STRETCH:
-        stretches = signals.take((starts[:, None] + np.arange(stft.hop_length)).ravel()).to_numpy()
-        gains += _negentropies(stretches[n_channels:].reshape(len(gains), len(starts), -1))
+        stretches = sliding_window_view(signals.values[n_channels:], stft.hop_length, axis=1)
+        gains += _negentropies(stretches[:, starts])
 
     # More outputs than channels share the channels' dimensions.
     share = min(n_channels / len(gains), 1)

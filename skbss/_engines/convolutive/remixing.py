@@ -13,6 +13,7 @@ from scipy.ndimage import convolve1d
 from ..._core.samples import adjoint
 from ...transforms._stft import STFT
 
+LARGEST_INVERTED = 2**20  # entries of an unmixing; its long inverse takes about a kilobyte for each
 _LEAKAGE = 0.05, 0.25, 0.4, 0.25, 0.05
 _DEEPEST_NOTCH = 4  # in power, under the neighbouring bins
 _REACH = 4  # frames, on each side, of the long inverse
