@@ -5,7 +5,6 @@ from functools import partial
 from typing import ClassVar
 
 from .._core.parameters import BOOLEAN, Rule, one_of
-from .._engines.convolutive.bins import iterate
 from .._engines.convolutive.independent_bins import aligned, starting_unmixing
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.source_weights import across_bins
@@ -21,27 +20,22 @@ class AuxIVA(PerBinBSS):
     The shared level ties the bins to one order [1]_. With fewer sources than microphones it is
     OverIVA [2]_: the rest is a stationary Gaussian background, and every microphone helps. The
     sources must vary in level. The model is coarse for speech, whose bands do not move in step, and
-    coarser for music: with some voices it gains only a few decibels where :class:`ILRMA` gains
-    twenty. Frames last about a quarter of a second, and `X` may have up to 16 microphones.
+    coarser for music: with some voices it gains half the decibels of :class:`ILRMA`.
+    Frames last about half a second, and `X` may have up to 16 microphones.
 
     Parameters
     ----------
     %(n_components)s
     model : {"laplace", "gauss"}, default="gauss"
         A spherical Laplace law for each frame, or a Gaussian with a free variance in each.
-    update : {"ip", "ip2", "iss"}, default="ip"
-        Iterative projection of one row or of two at a time, or iterative source steering. All
-        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
+    %(update)s
     realign : bool, default=True
         Whether to end with the envelope alignment of :class:`FDICA`, which the paper does not have.
         The model often leaves whole bands swapped.
     %(frames)s
     %(sfreq)s
     %(reference_mic)s
-    max_iter : int, default=500
-        The most sweeps over the rows.
-    tol : float, default=1e-5
-        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(sweeps)s
     %(warm_start)s
     %(verbose)s
 
@@ -70,11 +64,9 @@ class AuxIVA(PerBinBSS):
     >>> X, images = make_room_mixture(load_speech().data[:, :2])
     >>> talkers = AuxIVA().fit_transform(X)
     >>> print(round(si_sdr(images[..., 0], talkers).mean()), "dB")
-    8 dB
+    12 dB
     """
 
-    _frame_seconds = 0.256  # its one level for each frame needs to follow the syllables
-    _min_frames = 160
     _rules: ClassVar[Mapping[str, Rule]] = {
         **PerBinBSS._rules,
         "model": one_of("laplace", "gauss"),
@@ -114,7 +106,5 @@ class AuxIVA(PerBinBSS):
         stft, bins, last = self._begin(recording, n_sources)
         model = partial(across_bins, bins, self.model)
         start = starting_unmixing(bins, n_sources, "identity") if last is None else last
-        found = iterate(model, start, self.update, self.max_iter, self.tol)
-        if self.realign:
-            found = aligned(bins, found)
-        return self._finish(found, bins, stft)
+        rows = self._iterate(model, start)
+        return self._finish(aligned(bins, rows) if self.realign else rows, bins, stft)

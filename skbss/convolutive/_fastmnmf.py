@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .._engines.convolutive import low_rank
-from .._engines.convolutive.bins import iterate
 from .._engines.convolutive.independent_bins import starting_unmixing
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.restart import with_background
@@ -37,19 +36,12 @@ class FastMNMF(PerBinBSS):
         rank of the data.
     n_bases : int, default=16
         The spectral patterns of each source.
-    update : {"ip", "ip2", "iss"}, default="ip"
-        Iterative projection of one row or of two at a time, or iterative source steering. All
-        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
-    init : {"fdica", "identity"}, default="fdica"
-        Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which
-        often leaves whole bands swapped.
+    %(update)s
+    %(init)s
     %(frames)s
     %(sfreq)s
     %(reference_mic)s
-    max_iter : int, default=500
-        The most sweeps over the rows.
-    tol : float, default=1e-5
-        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(sweeps)s
     %(random_state)s
     %(warm_start)s
     %(verbose)s
@@ -150,16 +142,15 @@ class FastMNMF(PerBinBSS):
             if self.init == "fdica":
                 low_rank.follow_outputs(bins, factors, start)
         model = partial(low_rank.low_rank_covariances, bins, factors)
-        found = iterate(model, start, self.update, self.max_iter, self.tol)
+        rows = self._iterate(model, start)
 
         norm = np.linalg.norm(stft.taper)  # by which the recording's spectra were divided
-        self.diagonalizer_ = recording.widen(found.unmixing @ bins.whitening / norm)
-        self.patterns_ = norm * recording.expansion @ bins.colouring @ np.linalg.inv(found.unmixing)
+        self.diagonalizer_ = recording.widen(rows @ bins.whitening / norm)
+        self.patterns_ = norm * recording.expansion @ bins.colouring @ np.linalg.inv(rows)
         reference = recording.expansion[recording.reference]
-        unmixing, mixing = low_rank.averaged_filters(bins, factors, found.unmixing, reference)
+        unmixing, mixing = low_rank.averaged_filters(bins, factors, rows, reference)
         assert factors.gains is not None
-        own_rows = found._replace(unmixing=found.unmixing[:, :n_sources])
-        return self._finish(own_rows, bins, stft)._replace(
+        return self._finish(rows[:, :n_sources], bins, stft)._replace(
             unmixing=unmixing,
             mixing=mixing,
             per_row={"gains_": factors.gains, "bases_": factors.bases},

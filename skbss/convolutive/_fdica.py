@@ -1,12 +1,14 @@
 """FDICA: ICA in each frequency bin, and then an alignment of the bins."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import ClassVar
 
 from .._core.parameters import Rule, one_of
 from .._engines.convolutive.alignment import ALIGNMENTS
-from .._engines.convolutive.independent_bins import separate_and_align
+from .._engines.convolutive.independent_bins import aligned
 from .._engines.convolutive.recording import Recording
+from .._engines.convolutive.source_weights import per_bin
 from ._base import Filters
 from ._docs import fill_docstring
 from ._per_bin import PerBinBSS
@@ -29,16 +31,11 @@ class FDICA(PerBinBSS):
         up in frequency, and needs smooth responses: few echoes. "direction" fits each source's
         delays between the microphones, which needs no geometry, and leaves to the envelopes those
         bins whose phases are unclear [3]_.
-    update : {"ip", "ip2", "iss"}, default="ip2"
-        Iterative projection of one row or of two at a time, or iterative source steering. All
-        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
+    %(update)s
     %(frames)s
     %(sfreq)s
     %(reference_mic)s
-    max_iter : int, default=200
-        The most sweeps over the rows.
-    tol : float, default=1e-4
-        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(sweeps)s
     %(warm_start)s
     %(verbose)s
 
@@ -54,8 +51,8 @@ class FDICA(PerBinBSS):
     Notes
     -----
     The optimiser is the auxiliary-function method, not the natural gradient of [1]_. The envelope
-    rule adds a stage to those of [2]_: whole bands are joined in order of confidence, by their log
-    envelopes within the frames and, with less weight, by the likeness of their mixing vectors.
+    rule adds a stage to those of [2]_: whole bands are joined in order of confidence, by the
+    highest correlations of their levels within the frames.
 
     References
     ----------
@@ -108,8 +105,7 @@ class FDICA(PerBinBSS):
         self.verbose = verbose
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
-        stft, bins, start = self._begin(recording, n_sources, n_sources)
-        found = separate_and_align(
-            bins, self.alignment, self.update, self.max_iter, self.tol, start=start
-        )
-        return self._finish(found, bins, stft)
+        stft, bins, last = self._begin(recording, n_sources, n_sources)
+        start = bins.identity() if last is None else last
+        rows = self._iterate(partial(per_bin, bins), start)
+        return self._finish(aligned(bins, rows, self.alignment), bins, stft)

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from .._engines.convolutive.bins import iterate
 from .._engines.convolutive.independent_bins import starting_unmixing
 from .._engines.convolutive.low_rank import follow_outputs, low_rank_covariances, random_model
 from .._engines.convolutive.recording import Recording
@@ -26,19 +25,12 @@ class ILRMA(PerBinBSS):
     %(n_components)s
     n_bases : int, default=16
         The spectral patterns of each source.
-    update : {"ip", "ip2", "iss"}, default="ip"
-        Iterative projection of one row or of two at a time, or iterative source steering. All
-        lower the same cost. "ip2" needs the fewest sweeps, and "iss" has the cheapest.
-    init : {"fdica", "identity"}, default="fdica"
-        Start from a few sweeps of :class:`FDICA`, or from the microphones as in the paper, which
-        often leaves whole bands swapped.
+    %(update)s
+    %(init)s
     %(frames)s
     %(sfreq)s
     %(reference_mic)s
-    max_iter : int, default=500
-        The most sweeps over the rows.
-    tol : float, default=1e-5
-        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(sweeps)s
     %(random_state)s
     %(warm_start)s
     %(verbose)s
@@ -112,5 +104,4 @@ class ILRMA(PerBinBSS):
         start = starting_unmixing(bins, n_sources, self.init) if last is None else last
         if self.init == "fdica" or last is not None:
             follow_outputs(bins, factors, start)
-        found = iterate(model, start, self.update, self.max_iter, self.tol)
-        return self._finish(found, bins, stft)
+        return self._finish(self._iterate(model, start), bins, stft)

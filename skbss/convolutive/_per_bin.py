@@ -1,13 +1,13 @@
 """What the estimators that update rows in each frequency bin have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 import numpy as np
 
 from .._core.parameters import COUNT, Rule, one_of
 from .._engines.convolutive import restart
-from .._engines.convolutive.bins import Separation, WhiteBins, white_bins
+from .._engines.convolutive.bins import WhiteBins, iterate, white_bins
 from .._engines.convolutive.independent_bins import starting_unmixing, steady_sources
 from .._engines.convolutive.recording import Recording
 from .._engines.convolutive.room import is_usable
@@ -19,6 +19,8 @@ from ._base import ConvolutiveBSS, Filters
 class PerBinBSS(ConvolutiveBSS):
     """Long sine-windowed frames, since the echoes that outlast a frame bound the SDR."""
 
+    max_iter: int
+    tol: float
     _frame_seconds = 0.512
     _min_frames = 80
     _window = "sine"
@@ -92,7 +94,6 @@ class PerBinBSS(ConvolutiveBSS):
     def _store(self, filters: Filters, recording: Recording, dtype: str) -> np.ndarray:
         if not self._starts_warm() or self.n_components_ != filters.unmixing.shape[1]:
             return super()._store(filters, recording, dtype)
-        assert filters.stft is not None
         last = restart.for_recording(self.components_, recording)
         order = restart.keeping_places(last, filters.unmixing, recording.covariance(filters.stft))
         ordered = filters._replace(
@@ -104,7 +105,12 @@ class PerBinBSS(ConvolutiveBSS):
         super()._store(ordered, recording, dtype)
         return order
 
-    def _finish(self, found: Separation, bins: WhiteBins, stft: STFT) -> Filters:
-        self._store_convergence(found.n_iter, found.converged, "Raise max_iter or tol.")
-        rows = found.unmixing
+    def _iterate(self, model: Callable[[np.ndarray], np.ndarray], start: np.ndarray) -> np.ndarray:
+        """Sweep over the rows until they settle, given a model's weighted covariances."""
+        update = getattr(self, "update", "ip2")
+        rows, n_iter, converged = iterate(model, start, update, self.max_iter, self.tol)
+        self._store_convergence(n_iter, converged, "Raise max_iter or tol.")
+        return rows
+
+    def _finish(self, rows: np.ndarray, bins: WhiteBins, stft: STFT) -> Filters:
         return Filters(rows @ bins.whitening, stft, ambiguity=steady_sources(bins, rows))

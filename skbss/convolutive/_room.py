@@ -3,6 +3,8 @@
 from .._core.validation import warn
 from .._engines.convolutive import room
 from .._engines.convolutive.recording import Recording
+from .._engines.convolutive.room_checks import Judge, fault
+from .._engines.convolutive.source_weights import among_partners
 from ..exceptions import IdentifiabilityWarning
 from ._base import Filters
 from ._docs import fill_docstring
@@ -14,15 +16,16 @@ class RoomBSS(PerBinBSS):
     """Separate talkers or instruments in a room, with no geometry and nothing to tune.
 
     It starts from :class:`FDICA`. It then refits the filters to all microphones, with each source a
-    Gaussian whose variance is shared by neighbouring bins. Last, it doubles or halves the frame for
-    as long as the outputs overlap less in time and frequency, so that the filters are as long as
-    the echoes need and the recording can support. Echoes that spare microphones took out of a
-    source are put back, since the aim is each source as the reference microphone hears it.
+    Gaussian whose variance is shared by the bands that move together. If the result looks poor, it
+    also tries ordering the bins by the sources' delays. Last, it doubles or halves the frame for as
+    long as the outputs overlap less in time and frequency, so that the filters are as long as the
+    echoes need and the recording can support. Echoes that spare microphones took out of a source
+    are put back, since the aim is each source as the reference microphone hears it.
 
     The result is one fixed linear filter. The sources must stay in place and vary in level, and
-    there must be a microphone for each. A few seconds of sound are enough where echoes are slight;
-    a live room wants ten or more. It warns if the outputs still share much of their sound, or if
-    one is a mere remainder; :ref:`rooms` says which failures that misses.
+    there must be a microphone for each. Give it ten seconds of sound or more: with three to five,
+    and with music, it often fails. It warns if the outputs seem to hold parts of one another, or if
+    one is a mere remainder; see :ref:`rooms`.
 
     Parameters
     ----------
@@ -35,12 +38,10 @@ class RoomBSS(PerBinBSS):
     hop_length : int, default=None
         The samples between frames. None is a quarter of a frame. Giving it turns the search off.
     sfreq : float, default=None
-        The sample rate in Hz, which sets where the search starts. None assumes 16 kHz.
+        The sample rate in Hz, which sets where the search starts and the frames in which the
+        outputs are checked. None assumes 16 kHz.
     %(reference_mic)s
-    max_iter : int, default=200
-        The most sweeps over the rows with the chosen frame.
-    tol : float, default=3e-4
-        Stop when a sweep turns the rows by less than this: the mean of ``1 - |cos|`` over the bins.
+    %(sweeps)s
     %(warm_start)s
     %(verbose)s
 
@@ -106,7 +107,9 @@ class RoomBSS(PerBinBSS):
 
     def _solve(self, recording: Recording, n_sources: int) -> Filters:
         stft = self._choose_frames(recording)
-        best = room.first_candidate(recording, stft, self.n_components and n_sources)
+        longest = stft.frame_length * (2 if self._is_frame_free else 4)  # a given one may be short
+        judge = Judge(recording, min(self._wanted_frame_length(), longest) / 8)
+        best = room.first_candidate(recording, stft, self.n_components and n_sources, judge)
         searches, resumed = self._is_frame_free, None
         if self._may_resume(recording, n_sources) and self.n_sources_ == best.unmixing.shape[1]:
             keeps_frame = self._keeps_frame(recording, stft)
@@ -114,17 +117,16 @@ class RoomBSS(PerBinBSS):
                 best, searches = room.tried(room.Candidate(*resumed)), searches and not keeps_frame
         if not resumed:
             self._note_frame(stft)
-        if searches:
-            best = room.search_frames(recording, best)
+        if searches or not resumed:
+            best = room.improve(recording, best, judge, reframes=searches)
         self.n_sources_ = best.unmixing.shape[1]
-        found = room.refine(best, self.max_iter, self.tol)
-        stft, bins = best.stft, best.bins
-        filters = self._finish(found, bins, stft)
-        rows = room.heard_rows(bins, found.unmixing, recording) @ bins.whitening
-        usual_length = min(self._wanted_frame_length(), 4 * (self.frame_length or float("inf")))
-        fault = room.diagnose(recording, rows, stft, usual_length)
-        if fault and filters.ambiguity is None:
-            warn(f"RoomBSS has probably failed: {fault}", IdentifiabilityWarning)
+        stft, bins, rows = best
+        rows = self._iterate(among_partners(bins, rows), rows)
+        filters = self._finish(rows, bins, stft)
+        rows = room.heard_rows(bins, rows, recording) @ bins.whitening
+        is_checked = filters.ambiguity is None and judge.has_whole_frames
+        if is_checked and (cause := fault(judge.powers(rows, stft), recording.n_channels)):
+            warn(f"RoomBSS has probably failed: {cause}", IdentifiabilityWarning)
         if self.n_sources_ == recording.n_channels:
             return filters
         if self.n_components is None:

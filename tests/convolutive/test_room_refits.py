@@ -8,12 +8,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import signal
 
-from benchmarks import problems
+from benchmarks import problems, reliability_rooms
 from skbss import FDICA, ILRMA, AuxIVA, FastMNMF, RoomBSS
 from skbss._engines.convolutive import room
+from skbss._engines.convolutive.room_checks import doubt
 from skbss.datasets import load_speech, make_room_mixture
 from skbss.exceptions import IdentifiabilityWarning
 from skbss.metrics import si_sdr
+from skbss.transforms import STFT
 
 SFREQ = 8000
 METHODS = [FDICA, AuxIVA, ILRMA, FastMNMF, RoomBSS]
@@ -50,7 +52,9 @@ def talkers_of(estimator, X, sources):
 @pytest.mark.parametrize("method", METHODS[:-1])
 def test_a_refit_in_the_same_room_takes_fewer_sweeps(method):
     (X, sources), cold = scene(), fitted(method)
-    warm = fitted(method).fit(X)
+    if method is AuxIVA:  # with few frames, its realigned rows are far from its own optimum
+        cold = AuxIVA(frame_length=1024, warm_start=True).fit(X)
+    warm = deepcopy(cold).fit(X)
     assert warm.n_iter_ < cold.n_iter_
     assert si_sdr(sources, warm.transform(X)).mean() > si_sdr(sources, cold.transform(X)).mean() - 1
 
@@ -59,7 +63,7 @@ def test_roombss_searches_for_a_frame_again_only_with_much_more_sound(monkeypatc
     X, warm = scene()[0], fitted(RoomBSS)
     length = warm.frame_length_
     assert RoomBSS(sfreq=SFREQ, warm_start=True).fit(X[:30_000]).fit(X).frame_length_ == length
-    monkeypatch.delattr(room, "search_frames")
+    monkeypatch.delattr(room, "improve")
     assert warm.fit(X[:40_000]).frame_length_ == length
 
 
@@ -103,6 +107,28 @@ def test_other_live_channels_or_another_count_start_afresh(method):
 def test_more_talkers_than_microphones_draw_a_warning():
     with pytest.warns(IdentifiabilityWarning, match="more microphones, or FastMNMF"):
         RoomBSS(sfreq=SFREQ).fit(scene((1, 1, 1), (30, 90, 150))[0])
+
+
+def test_four_talkers_on_three_microphones_draw_a_warning():
+    voices = signal.resample_poly(load_speech().data, 1, 2)
+    voices = np.column_stack([voices, voices[::-1, 0]])
+    X, _ = make_room_mixture(voices / voices.std(axis=0), sfreq=SFREQ, mic_positions=[0, 0.1, 0.2])
+    with pytest.warns(IdentifiabilityWarning, match="more microphones, or FastMNMF"):
+        RoomBSS(sfreq=SFREQ).fit(X)
+
+
+def test_swapped_low_harmonics_raise_the_doubt():
+    spectra = STFT(512, 256).forward(scene()[1])
+    powers = (np.abs(spectra) ** 2 / np.mean(np.abs(spectra) ** 2) + 1e-12).astype(np.float32)
+    swapped = np.concatenate([powers[:20, ::-1], powers[20:]])
+    assert doubt(powers) < min(0, doubt(swapped) - 3)
+
+
+@pytest.mark.parametrize("seed", [2, 26, 44, 52, 54, 111, 121])
+def test_hard_rooms_are_separated_or_draw_a_warning(seed):
+    outcome = reliability_rooms.outcome(reliability_rooms.draw(seed))
+    assert not outcome["Silently wrong"]
+    assert not outcome["Needless warning"]
 
 
 def test_one_talker_draws_a_warning():

@@ -89,6 +89,11 @@ def test_the_cost_never_rises(model, update):
     assert costs[-1] < costs[0] - 0.5
 
 
+def test_auxiva_at_its_defaults_separates_the_bundled_voices():
+    X, images = make_room_mixture(load_speech().data[:, :2])
+    assert sdr(AuxIVA(), X, images[..., 0]) > 11
+
+
 def test_spare_microphones_suppress_a_third_talker():
     X, sources = simulated(4, 3, gains=(1, 1, 0.4))
     principal = sdr(FDICA(2), X, sources[:, :2])

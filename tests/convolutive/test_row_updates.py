@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skbss._engines.convolutive.alignment import ALIGNMENTS, align, reorder
+from skbss._engines.convolutive.alignment import ALIGNMENTS, align, join_bands, reorder
 from skbss._engines.convolutive.covariance import (
     cross_products,
     power_coefficients,
@@ -80,6 +80,17 @@ def test_each_rule_undoes_a_shuffle(rule, n_sources):
     outputs, mixing = separated_bins(rng, n_sources)
     shuffle = rng.random((len(outputs), n_sources)).argsort(axis=1)
     assert share_in_one_order(outputs, mixing, shuffle, rule) > 0.97
+
+
+def test_the_harmonics_of_a_note_are_joined_across_unrelated_bands():
+    rng = np.random.default_rng(0)
+    notes = np.arange(128) // 16 % 3
+    levels = np.exp(rng.standard_normal((3, 2, 60)))[notes]
+    outputs = (levels * complex_normal(rng, 128, 2, 60)).astype(np.complex64)
+    shuffle = np.tile([0, 1], (128, 1))
+    shuffle[16:48] = 1, 0
+    firsts = reorder(shuffle, join_bands(reorder(outputs, shuffle)))[:, 0]
+    assert [np.ptp(firsts[notes == note]) for note in range(3)] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("rule", ["continuity", "direction"])

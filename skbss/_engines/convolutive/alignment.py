@@ -13,33 +13,37 @@ from scipy.optimize import linear_sum_assignment
 
 ALIGNMENTS = ("envelope", "continuity", "direction")
 _MAX_ENUMERATED = 5  # sources, up to which trying all orders is quickest
-_GROUP = 8  # bins, which together resolve an eighth of a frame in time
+_GROUP = 4  # bins, which together resolve a quarter of a frame in time
 # A neighbourhood runs from its band's frequencies over this ratio to the same times it.
 _WIDE, _NARROW = (np.inf,) * 5 + (4, 2, 2), (1.4, 1.1, 1.1, 1.0, 1.0)
-_MAX_CHANNELS = 8  # that are compared between bands
+_BAND_RATIO = 1.04
+SHARPNESS, _ROOT = 6, 0.2  # powers of a correlation, and of a sum of those
+_MAX_CHANNELS = 8  # whose delays are fitted
 _CONTINUITY_BINS = 8
 _DELAY_STEPS = 8  # per sample
 
 
 def align(outputs: np.ndarray, mixing: np.ndarray, rule: str = "envelope") -> np.ndarray:
     """Order (n_bins, n_sources, n_frames) outputs, given (n_bins, n_channels, n_sources) mixing."""
-    n_bins, n_sources, _ = outputs.shape
-    order = np.tile(np.arange(n_sources), (n_bins, 1))
-    if n_sources == 1:
-        return order
+    if outputs.shape[1] == 1:
+        return _as_they_are(outputs)
     if rule == "continuity":
         return _by_continuity(mixing)
-    outputs = outputs * np.linalg.norm(mixing, axis=1)[..., None].astype(np.float32)
-    shares = _power_shares(outputs)
     if rule == "direction":
-        order, evidence = _by_direction(mixing, _by_continuity(mixing))
-        return _by_neighbours(shares, order, (2, 2, *_NARROW), evidence)
-    order = _by_neighbours(shares, order, _WIDE + _NARROW)
-    if n_bins < 2 * _GROUP:
-        return order
-    columns = mixing[:, :_MAX_CHANNELS].mT.astype(np.complex64)
-    order = reorder(order, _join_bands(*(reorder(x, order) for x in (outputs, shares, columns))))
+        return by_direction(outputs, mixing, _by_continuity(mixing))
+    outputs = _at_true_levels(outputs, mixing)
+    shares = _power_shares(outputs)
+    order = _by_neighbours(shares, _as_they_are(outputs), _WIDE + _NARROW)
+    order = reorder(order, join_bands(reorder(outputs, order)))
     return _by_neighbours(shares, order, _NARROW[-2:])
+
+
+def _at_true_levels(outputs: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+    return outputs * np.linalg.norm(mixing, axis=1)[..., None].astype(np.float32)
+
+
+def _as_they_are(outputs: np.ndarray) -> np.ndarray:
+    return np.tile(np.arange(outputs.shape[1]), (len(outputs), 1))
 
 
 def reorder(values: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -76,11 +80,17 @@ def standardised(series: np.ndarray) -> np.ndarray:
     return series
 
 
-def _band_edges(count: int, ratio: float, min_width: int) -> np.ndarray:
+def band_edges(count: int, min_width: int = 1) -> np.ndarray:
+    """Return the first bin of each narrow band, and then `count`."""
     edges = [0]
     while edges[-1] < count:
-        edges.append(min(max(edges[-1] + min_width, int(edges[-1] * ratio)), count))
+        edges.append(min(max(edges[-1] + min_width, int(edges[-1] * _BAND_RATIO)), count))
     return np.array(edges)
+
+
+def band_sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Sum the bins of each band. ``np.add.reduceat`` is several times slower on this axis."""
+    return np.array([band.sum(axis=0) for band in np.split(values, starts[1:])])
 
 
 def _log_distances(frequencies: np.ndarray) -> np.ndarray:
@@ -92,7 +102,7 @@ def _by_neighbours(
 ) -> np.ndarray:
     """Correlate each bin with the sum of the others in a neighbourhood, once for each ratio."""
     n_bins, n_sources, n_frames = shares.shape
-    edges = _band_edges(n_bins, 1.04, 3)
+    edges = band_edges(n_bins, 3)
     bands = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     members = (bands == np.arange(len(edges) - 1)[:, None]).astype(np.float32)
     distances = _log_distances(edges[:-1] + edges[1:])
@@ -115,61 +125,60 @@ def _by_neighbours(
     return order
 
 
-def _join_bands(outputs: np.ndarray, shares: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Order whole bands, each of which is already consistent within itself.
+def affinities_of(powers: np.ndarray) -> np.ndarray:
+    """Say how surely each output of a band is the same source as each output of another band.
 
-    Moving one bin at a time cannot mend a swapped band, and long frames are so few that distant
-    bands of different talkers correlate by chance. An inverse FFT across a few bins gives back the
-    syllables within each frame. The mixing `columns` of nearby bands have a smaller say.
+    `powers` is (n_bands, n_sources, n_times), and the result (n_bands, n_bands, n_sources,
+    n_sources). One high correlation, as of two harmonics, outweighs many slight ones, which a short
+    recording gives by chance.
     """
-    n_bins, n_sources, n_frames = outputs.shape
-    n_groups = n_bins // _GROUP
-    groups = outputs[: n_groups * _GROUP].reshape(n_groups, _GROUP, -1)
-    middle = fft.ifft(np.eye(_GROUP, dtype=np.complex64))[_GROUP // 4 : -_GROUP // 4]
-    edges = _band_edges(n_groups, 1.07, 1)[:-1]
-    powers = np.add.reduceat(np.abs(middle @ groups) ** 2, edges)
-    powers = powers.reshape(len(edges), -1, n_sources, n_frames).swapaxes(1, 2)
-    powers = powers.reshape(len(edges), n_sources, -1)
-    levels = np.log(powers + 3e-3 * powers.mean(axis=2, keepdims=True) + 1e-30)
-    edges *= _GROUP
-    distances = _log_distances(edges + _GROUP)[..., None, None]
-    affinities = _affinities(standardised(levels))
-    affinities += 0.3 * _affinities(standardised(np.add.reduceat(shares, edges)))
-    affinities /= 1 + distances
-    sizes = np.sqrt(np.vecdot(outputs, outputs).real) + 1e-30
-    affinities += 0.12 * np.exp(-distances / 0.3) * _affinities(_places(columns, sizes, edges))
-    return np.repeat(_agglomerate(affinities), np.diff(edges, append=n_bins), axis=0)
-
-
-def _places(columns: np.ndarray, sizes: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Average what sets each mixing column apart over a band. Where echoes scatter it, it fades."""
-    columns = columns / (np.linalg.norm(columns, axis=2, keepdims=True) + 1e-30)
-    places = np.multiply(columns[..., None], columns[:, :, None].conj(), order="C")
-    places = places.reshape(*sizes.shape, -1).view(np.float32)
-    places -= places.mean(axis=1, keepdims=True)
-    places /= np.sqrt(np.vecdot(places, places).mean(axis=1))[:, None, None] + 1e-6
-    sizes = sizes[..., None]
-    return np.add.reduceat(sizes * places, edges) / np.add.reduceat(sizes, edges)
-
-
-def _affinities(series: np.ndarray) -> np.ndarray:
-    """Compare all bands and outputs. One high correlation outweighs many slight ones."""
-    n_bands, n_sources, _ = series.shape
+    n_bands, n_sources, _ = powers.shape
+    means = powers.mean(axis=2, keepdims=True) + 1e-30
+    totals = means.sum(axis=1, keepdims=True)
+    levels = standardised(np.log(powers / means + 0.01))
+    shares = standardised(powers / (powers.sum(axis=1, keepdims=True) + 0.01 * totals))
+    series = np.concatenate([0.7**0.5 * levels, 0.3**0.5 * shares], axis=2)
+    # The fainter output of a band may be no more than the echoes of the louder.
+    series *= np.minimum(n_sources * means / totals, 1) ** (0.5 / SHARPNESS)
     series = series.reshape(n_bands * n_sources, -1)
-    affinities = np.square(np.square((series @ series.T).clip(0, 1)))
+    affinities = (series @ series.T).clip(1e-3) ** SHARPNESS
     return affinities.reshape(n_bands, n_sources, n_bands, n_sources).swapaxes(1, 2)
 
 
-def _agglomerate(affinities: np.ndarray) -> np.ndarray:
-    """Keep joining the two clusters of bands whose relative order is clearest."""
-    n_bands, _, n_sources, _ = affinities.shape
+def band_affinities(outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first bins of narrow bands, and affinities that favour the nearer bands."""
+    n_bins, n_sources, n_frames = outputs.shape
+    n_groups = -(-n_bins // _GROUP)
+    edges = band_edges(n_groups)[:-1]
+    # An inverse FFT across a few bins gives back the syllables within each frame.
+    middle = fft.ifft(np.eye(_GROUP, dtype=np.complex64))[_GROUP // 4 : -_GROUP // 4]
+    groups = np.pad(outputs, [(0, -n_bins % _GROUP), (0, 0), (0, 0)]).reshape(n_groups, _GROUP, -1)
+    powers = band_sums(np.abs(middle @ groups) ** 2, edges)
+    powers = powers.reshape(len(edges), -1, n_sources, n_frames).swapaxes(1, 2)
+    affinities = affinities_of(powers.reshape(len(edges), n_sources, -1))
+    nearness = (1 + _log_distances(edges + 0.5)) ** -0.5 - np.eye(len(edges))
+    return _GROUP * edges, affinities * nearness.astype(np.float32)[..., None, None]
+
+
+def join_bands(outputs: np.ndarray) -> np.ndarray:
+    """Order whole bands, each of which is already consistent within itself.
+
+    Moving one bin at a time cannot mend a swapped band. So the two clusters of bands whose
+    relative order is clearest are joined, until one is left.
+    """
+    n_bins, n_sources, _ = outputs.shape
+    if n_sources == 1:
+        return _as_they_are(outputs)
+    edges, affinities = band_affinities(outputs)
+    n_bands = len(edges)
     order = np.tile(np.arange(n_sources), (n_bands, 1))
-    clusters, sizes = np.arange(n_bands), np.ones(n_bands)
-    margins = _margins(affinities.reshape(-1, n_sources, n_sources)).reshape(n_bands, n_bands)
+    clusters, sizes = np.arange(n_bands), np.ones(n_bands, np.float32)
+    margins = _margins(affinities.reshape(-1, n_sources, n_sources) ** _ROOT)
+    margins = margins.reshape(n_bands, n_bands)
     np.fill_diagonal(margins, -np.inf)
     for _ in range(n_bands - 1):
         kept, joined = divmod(int(margins.argmax()), n_bands)
-        relative = best_orders(affinities[kept, joined][None])[0]
+        relative = best_orders(affinities[kept, joined][None] ** _ROOT)[0]
         members = clusters == joined
         order[members], clusters[members] = order[members][:, relative], kept
         affinities[kept] += affinities[joined][:, relative]
@@ -178,14 +187,17 @@ def _agglomerate(affinities: np.ndarray) -> np.ndarray:
         margins[joined] = margins[:, joined] = -np.inf
         others = np.flatnonzero(margins[kept] > -np.inf)
         if len(others):
-            clarity = _margins(affinities[kept, others]) / (sizes[kept] * sizes[others]) ** 0.75
-            margins[kept, others] = margins[others, kept] = clarity
-    return order
+            pooled = affinities[kept, others] / np.sqrt(sizes[kept] * sizes[others])[:, None, None]
+            margins[kept, others] = margins[others, kept] = _margins(pooled**_ROOT)
+    return np.repeat(order, np.diff(edges, append=n_bins), axis=0)
 
 
 def _margins(scores: np.ndarray) -> np.ndarray:
-    """Return the least that the best order loses when two outputs are exchanged."""
+    """Return the lead of the best order over the next, or over any exchange of two outputs."""
     size = scores.shape[-1]
+    if size <= _MAX_ENUMERATED:
+        sums = np.sort(scores.reshape(len(scores), -1) @ _all_orders(size)[1])
+        return sums[:, -1] - sums[:, -2]
     ordered = reorder(scores.mT, best_orders(scores))
     losses = np.einsum("nii->ni", ordered)[..., None] - ordered
     return (losses + losses.mT)[:, ~np.eye(size, dtype=bool)].min(axis=1)
@@ -194,9 +206,8 @@ def _margins(scores: np.ndarray) -> np.ndarray:
 def _by_continuity(mixing: np.ndarray) -> np.ndarray:
     """Go up in frequency, and match each bin's mixing columns to those of the last few."""
     columns = mixing.mT / (np.linalg.norm(mixing, axis=1)[..., None] + 1e-300)
-    n_bins, n_sources, _ = columns.shape
-    order = np.tile(np.arange(n_sources), (n_bins, 1))
-    for index in range(1, n_bins):
+    order = _as_they_are(columns)
+    for index in range(1, len(columns)):
         recent = columns[max(index - _CONTINUITY_BINS, 0) : index]
         scores = (np.abs(recent @ columns[index].conj().T) ** 2).sum(axis=0)
         order[index] = linear_sum_assignment(scores, maximize=True)[1]
@@ -204,14 +215,29 @@ def _by_continuity(mixing: np.ndarray) -> np.ndarray:
     return order
 
 
-def _by_direction(mixing: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def by_direction(
+    outputs: np.ndarray, mixing: np.ndarray, order: np.ndarray | None = None
+) -> np.ndarray:
     """Fit each source's delays between microphones, and match the columns' phases to them.
 
-    Returns the order and its scores, which are small where echoes blur the phases.
+    The first delays come from `order`. Where echoes blur the phases, the envelopes decide.
     """
+    order, scores, misfit = _fit_delays(mixing, _as_they_are(outputs) if order is None else order)
+    shares = _power_shares(_at_true_levels(outputs, mixing))
+    return _by_neighbours(shares, order, (2, 2, *_NARROW), 0.03 * scores / (misfit + 1e-3))
+
+
+def delay_misfit(mixing: np.ndarray) -> float:
+    """Return ``1 - cos`` between a typical bin's phases and those of pure delays."""
+    return _fit_delays(mixing, _by_continuity(mixing))[2]
+
+
+def _fit_delays(mixing: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the order, the scores of all columns against all sources' delays, and the misfit."""
+    mixing = mixing[:, :_MAX_CHANNELS]
     n_bins, n_channels, _ = mixing.shape
     first, second = np.triu_indices(n_channels, 1)
-    phases = np.sign(mixing[:, first] * mixing[:, second].conj()).mT
+    phases = np.sign(mixing[:, first] * mixing[:, second].conj()).mT.astype(np.complex64)
     length = 2 * _DELAY_STEPS * n_bins
     ramp = -2j * np.pi * np.arange(n_bins)[:, None, None] / length
     for _ in range(4):
@@ -219,4 +245,4 @@ def _by_direction(mixing: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np
         scores = (np.exp(ramp * delays) @ phases.conj().mT).real / len(first)
         order = best_orders(scores)
     misfit = 1 - np.einsum("nii->n", reorder(scores.mT, order)) / order.shape[1]
-    return order, 0.03 * scores / (np.median(misfit) + 1e-3)
+    return order, scores, np.median(misfit)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -56,6 +55,14 @@ class WhiteBins:
         """Regress the channels on these rows' outputs, as (n_bins, n_channels, n_rows)."""
         return self.colouring @ np.linalg.solve(rows @ rows.conj().mT, rows).conj().mT
 
+    def at_true_levels(self, rows: np.ndarray) -> np.ndarray:
+        """Scale the rows so that each output has the power that it explains in the channels."""
+        return rows * np.linalg.norm(self.mixing(rows), axis=1)[..., None]
+
+    def outputs(self, rows: np.ndarray) -> np.ndarray:
+        """Return the spectra of the outputs, as (n_bins, n_rows, n_frames)."""
+        return rows.astype(np.complex64, order="C") @ self.spectra
+
     @property
     def bands(self) -> list[slice]:
         """Groups of bins to give to threads."""
@@ -92,30 +99,24 @@ class WhiteBins:
         return sums
 
 
-class Separation(NamedTuple):
-    """An unmixing of `WhiteBins`, and how the search for it ended."""
-
-    unmixing: np.ndarray
-    n_iter: int
-    converged: bool
-
-
 def bands_of(n_bins: int, values_per_bin: int) -> list[slice]:
     """Cut the bins into groups that stay in the cache."""
     width = max(BLOCK_VALUES // values_per_bin, 1)
     return [slice(low, low + width) for low in range(0, n_bins, width)]
 
 
+def most_frames(n_bins: int, size: int) -> int:
+    """Return how many frames of a long recording are used."""
+    return int(np.clip(_MAX_PRODUCTS // (n_bins * size**2), *_MAX_FRAMES))
+
+
 def white_bins(recording: Recording, stft: STFT, size: int | None = None) -> WhiteBins:
     """Transform and whiten a recording, or frames spread over it if it is long."""
     size = min(size or recording.n_channels, recording.n_channels)
-    max_frames = int(np.clip(_MAX_PRODUCTS // (stft.n_frequencies * size**2), *_MAX_FRAMES))
-    spectra = recording.spectra(stft, max_frames=max_frames)
+    spectra = recording.spectra(stft, max_frames=most_frames(stft.n_frequencies, size))
     values, vectors = np.linalg.eigh(recording.covariance(stft))
-    deviations = np.sqrt(np.maximum(values, 1e-15 * values[:, -1:] + 1e-20))[:, None, ::-1][
-        ..., :size
-    ]
-    vectors = vectors[..., ::-1][..., :size]
+    values, vectors = values[:, None, ::-1][..., :size], vectors[..., ::-1][..., :size]
+    deviations = np.sqrt(np.maximum(values, 1e-15 * values[..., :1] + 1e-20))
     n_bins, _, n_frames = spectra.shape
     bins = WhiteBins(
         np.empty((n_bins, size, n_frames), np.complex64),
@@ -142,21 +143,30 @@ def iterate(
     update: str,
     max_iter: int,
     tol: float,
-    report: Callable[[float], None] = report_step,
-) -> Separation:
+) -> tuple[np.ndarray, int, bool]:
     """Alternate between a source model's weighted covariances and a sweep over the rows.
 
-    The change is the mean of ``1 - |cos|`` between the rows before and after a sweep.
+    The change is the mean of ``1 - |cos|`` between the rows before and after a sweep. Returns
+    the rows, the number of sweeps, and whether the change fell under `tol`.
     """
     for n_iter in range(1, max_iter + 1):
         before, unmixing = unmixing, update_rows(unmixing, covariances_of(unmixing), update)
         inner = np.abs(_inner(before, unmixing))
         cosines = inner / np.sqrt(_inner(before, before).real * _inner(unmixing, unmixing).real)
         change = abs(1 - cosines.mean())
-        report(float(change))
+        report_step(float(change))
         if change < tol:
-            return Separation(unmixing, n_iter, True)
-    return Separation(unmixing, max_iter, False)
+            return unmixing, n_iter, True
+    return unmixing, max_iter, False
+
+
+def few_sweeps(
+    covariances_of: Callable[[np.ndarray], np.ndarray], unmixing: np.ndarray, count: int
+) -> np.ndarray:
+    """Take the quickest kind of sweep a fixed number of times, and report no progress."""
+    for _ in range(count):
+        unmixing = update_rows(unmixing, covariances_of(unmixing), "ip2")
+    return unmixing
 
 
 def _inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,42 +1,25 @@
 """Separate each bin alone and align the results, which also starts the joint models."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from ..._core.base import Ambiguity
 from ..start import unit_rows
-from .alignment import align, reorder
-from .bins import Separation, WhiteBins, iterate
+from .alignment import align, delay_misfit, reorder
+from .bins import WhiteBins, few_sweeps
 from .source_weights import per_bin
 
 _START_SWEEPS = 6
 _CLUSTER_STEPS, _CONCENTRATION = 20, 20
+_CLEAR_DELAYS = 0.02
 _FAINT = 0.01  # of the loudest output's power
 
 
-def separate_and_align(
-    bins: WhiteBins,
-    rule: str,
-    update: str,
-    max_iter: int,
-    tol: float,
-    *report: Callable,
-    start: np.ndarray | None = None,
-) -> Separation:
-    """Run Laplace ICA in every bin, by default from its principal components, and align them."""
-    start = bins.identity() if start is None else start
-    found = iterate(partial(per_bin, bins), start, update, max_iter, tol, *report)
-    return aligned(bins, found, rule)
-
-
-def aligned(bins: WhiteBins, found: Separation, rule: str = "envelope") -> Separation:
+def aligned(bins: WhiteBins, rows: np.ndarray, rule: str = "envelope") -> np.ndarray:
     """Put the rows in the same order in all bins."""
-    unmixing = np.ascontiguousarray(found.unmixing)
-    outputs = unmixing.astype(np.complex64) @ bins.spectra
-    order = align(outputs, bins.mixing(unmixing), rule)
-    return found._replace(unmixing=reorder(unmixing, order))
+    rows = np.ascontiguousarray(rows)
+    return reorder(rows, align(bins.outputs(rows), bins.mixing(rows), rule))
 
 
 def starting_unmixing(
@@ -47,8 +30,8 @@ def starting_unmixing(
         unmixing = unit_rows(bins.colouring)
     else:
         unmixing, leading = bins.identity(), bins.leading(n_sources)
-        found = separate_and_align(leading, "envelope", "ip2", _START_SWEEPS, 0, lambda _: None)
-        unmixing[:, :n_sources, :n_sources] = found.unmixing
+        rows = few_sweeps(partial(per_bin, leading), leading.identity(), _START_SWEEPS)
+        unmixing[:, :n_sources, :n_sources] = aligned(leading, rows)
     return unmixing if square else unmixing[:, :n_sources]
 
 
@@ -59,18 +42,19 @@ def cluster_and_align(bins: WhiteBins, n_sources: int) -> tuple[np.ndarray, np.n
     """
     n_bins, size, _ = bins.shape
     draws = np.random.default_rng(0).standard_normal((n_bins, n_sources, 2 * size))
-    rows, lengths = (
-        unit_rows(draws.view(complex)),
-        bins.products[:, :: size + 1].sum(axis=1)[:, None],
-    )
+    rows = unit_rows(draws.view(complex))
+    lengths = bins.products[:, :: size + 1].sum(axis=1)[:, None]
     for _ in range(_CLUSTER_STEPS):
         shares = np.exp(_CONCENTRATION * (bins.gather(bins.powers(rows)) / lengths - 1))
         shares /= shares.sum(axis=1, keepdims=True)
         scatters = bins.covariances(shares / np.sqrt(lengths), slice(None))
         rows = unit_rows(np.vecmat(rows.conj(), scatters @ scatters))
     directions = rows.conj().mT
-    outputs = shares * (rows.astype(np.complex64) @ bins.spectra)
-    order = align(outputs, bins.colouring @ directions)
+    outputs = shares * bins.outputs(rows)
+    mixing = bins.colouring @ directions
+    # Masked outputs have poor envelopes, so the delays order them wherever echoes allow.
+    rule = "direction" if delay_misfit(mixing) < _CLEAR_DELAYS else "envelope"
+    order = align(outputs, mixing, rule)
     return reorder(directions.mT, order).mT, reorder(shares, order) * lengths / size
 
 

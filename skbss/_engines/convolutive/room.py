@@ -1,33 +1,30 @@
-"""RoomBSS: aligned ICA, a variance shared by neighbouring bins, and a search for the frame."""
+"""RoomBSS: aligned ICA, variances that like bands share, and a search for the frame."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ..._core.progress import report_step
 from ...transforms._stft import STFT
 from ..start import unit_rows
-from .bins import Separation, WhiteBins, iterate, white_bins
+from .alignment import by_direction, join_bands, reorder
+from .bins import WhiteBins, few_sweeps, white_bins
 from .filtering import least_squares_mixing
 from .frames import fitting_frame_length
 from .independent_bins import is_steady, starting_unmixing
 from .recording import Recording
 from .restart import in_nearest_bins
-from .room_checks import MIN_ALONE, fault, shares_alone
-from .source_weights import among_neighbours
+from .room_checks import MIN_ALONE, Judge, doubt, has_echo, overlap, shares_alone
+from .source_weights import among_partners
 
 _MIN_SIZE = 8  # principal components kept, if there are as many microphones
-_SHARED_POINTS = 1200  # bins that share a variance, times the frames
 _MIN_POWER, _NOISE_POWER = 0.003, 0.25  # of the loudest source's
 _TRIAL_SWEEPS = 3
 _MIN_FRAMES = 16
 _LENGTHS = 64, 2**16
-_EXCERPT_SAMPLES = 2**19
-_OVERFIT = 0.4
-_CLEAR_GAIN = 0.002  # in `_overlap`; about a tenth of a decibel
+_OVERFIT = 0.3  # of `overlap`, for each free coefficient of a row over the frames
+_SUSPECT = -6  # of `doubt`, above which another alignment is worth its time
+_CLEAR_GAIN = 0.005  # in `overlap`
 
 
 class Candidate(NamedTuple):
@@ -38,13 +35,15 @@ class Candidate(NamedTuple):
     unmixing: np.ndarray
 
 
-def first_candidate(recording: Recording, stft: STFT, n_sources: int | None) -> Candidate:
+def first_candidate(
+    recording: Recording, stft: STFT, n_sources: int | None, judge: Judge
+) -> Candidate:
     """Separate from nothing. With no count, add sources until the last one is a mere remainder."""
     bins = white_bins(recording, stft, max(2 * (n_sources or 0), _MIN_SIZE))
     best = _afresh(stft, bins, n_sources or 2)
     for count in range(3, 0 if n_sources else bins.shape[1] + 1):
         candidate = _afresh(stft, bins, count)
-        if _has_remainder(candidate):
+        if _has_remainder(candidate) or has_echo(_heard_powers(recording, candidate, judge)):
             break
         best = candidate
     return best
@@ -90,62 +89,63 @@ def with_remainder(rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.concatenate([rows, vectors.conj().mT @ span], axis=1)
 
 
-def refine(
-    candidate: Candidate, max_iter: int, tol: float, report: Callable[[float], None] = report_step
-) -> Separation:
-    """Fit the rows to all the components, with variances that neighbouring bins share."""
-    _, bins, unmixing = candidate
-    width = int(np.clip(_SHARED_POINTS // bins.shape[2], 5, 41)) | 1
-    model = partial(among_neighbours, bins, width)
-    return iterate(model, unmixing, "ip2", max_iter, tol, report)
+def improve(recording: Recording, start: Candidate, judge: Judge, *, reframes: bool) -> Candidate:
+    """Try another alignment if `start` looks poor, and then other frames.
 
-
-def search_frames(recording: Recording, start: Candidate) -> Candidate:
-    """Double the frame, or else halve it, for as long as the outputs overlap less.
-
-    A longer frame holds more of the echoes, and leaves fewer frames to learn from.
+    The frame is doubled, or else halved, for as long as the outputs overlap less. A longer one
+    holds more of the echoes, and leaves fewer frames to learn from.
     """
-    excerpts, half = _excerpts(recording), max(start.stft.frame_length // 16, 8)
-    judge = STFT(2 * half, half)
-    best, least = start, _overlap(recording, start, excerpts, judge)
+
+    def rate(candidate: Candidate) -> tuple[float, np.ndarray]:
+        powers = _heard_powers(recording, candidate, judge)
+        _, size, n_frames = candidate.bins.shape
+        return overlap(powers) + _OVERFIT * (size - 1) / n_frames, powers
+
+    if start.unmixing.shape[1] == 1:
+        return start
+    best, (least, powers) = start, rate(start)
+    if doubt(powers) > _SUSPECT:
+        candidate = _rejoined(tried(_by_delays(start)))
+        if (rating := rate(candidate)[0]) < least:
+            best, least = candidate, rating
     for factor in (2, 0.5):
-        while is_usable(recording, length := int(factor * best.stft.frame_length)):
+        while reframes and is_usable(recording, length := int(factor * best.stft.frame_length)):
             candidate = tried(_reframed(recording, best, STFT(length, None, best.stft.window)))
-            overlap = _overlap(recording, candidate, excerpts, judge)
-            if overlap > least - _CLEAR_GAIN:
+            if (rating := rate(candidate)[0]) > least - _CLEAR_GAIN:
                 break
-            best, least = candidate, overlap
-        if best is not start:
+            best, least = candidate, rating
+        if best.stft is not start.stft:
             break
-    if best.stft.frame_length > start.stft.frame_length:
-        # Finer bins may mend a swap of low harmonics. Fewer frames may as well cause one.
-        fresh = _afresh(best.stft, best.bins, best.unmixing.shape[1])
-        if _overlap(recording, fresh, excerpts, judge) < least:
-            return fresh
-    return best
-
-
-def diagnose(recording: Recording, rows: np.ndarray, stft: STFT, usual_length: float) -> str | None:
-    """Say what is wrong, if anything shows, with filters scaled to the reference microphone."""
-    excerpts, half = _excerpts(recording), max(round(usual_length / 16), 1)
-    if len(excerpts) < 8 * half:
-        return None
-    return fault(_output_powers(rows, stft, excerpts, STFT(2 * half, half)), recording.n_channels)
+    return _rejoined(best)
 
 
 def _afresh(stft: STFT, bins: WhiteBins, n_sources: int) -> Candidate:
-    return tried(Candidate(stft, bins, starting_unmixing(bins, n_sources)))
+    return _rejoined(tried(Candidate(stft, bins, starting_unmixing(bins, n_sources))))
+
+
+def _rejoined(candidate: Candidate) -> Candidate:
+    """Order the bands again, now that their outputs are cleaner."""
+    stft, bins, rows = candidate
+    order = join_bands(bins.outputs(bins.at_true_levels(rows)))
+    return Candidate(stft, bins, reorder(rows, order))
+
+
+def _by_delays(candidate: Candidate) -> Candidate:
+    stft, bins, rows = candidate
+    order = by_direction(bins.outputs(rows), bins.mixing(rows))
+    return Candidate(stft, bins, reorder(rows, order))
 
 
 def tried(candidate: Candidate) -> Candidate:
     """Take the few sweeps after which candidates can be compared."""
-    return candidate._replace(unmixing=refine(candidate, _TRIAL_SWEEPS, 0, lambda _: None).unmixing)
+    _, bins, rows = candidate
+    return candidate._replace(unmixing=few_sweeps(among_partners(bins, rows), rows, _TRIAL_SWEEPS))
 
 
 def _has_remainder(candidate: Candidate) -> bool:
     """Say whether the weakest output is only noise or echoes."""
     _, bins, rows = candidate
-    rows = rows * np.linalg.norm(bins.mixing(rows), axis=1)[..., None]
+    rows = bins.at_true_levels(rows)
     totals = np.linalg.norm(rows, axis=(0, 2)) ** 2
     weakest = totals.argmin()
     return bool(
@@ -153,6 +153,11 @@ def _has_remainder(candidate: Candidate) -> bool:
         or totals[weakest] < _MIN_POWER * totals.max()
         or (totals[weakest] < _NOISE_POWER * totals.max() and is_steady(bins, rows)[weakest])
     )
+
+
+def _heard_powers(recording: Recording, candidate: Candidate, judge: Judge) -> np.ndarray:
+    stft, bins, rows = candidate
+    return judge.powers(heard_rows(bins, rows, recording) @ bins.whitening, stft)
 
 
 def is_usable(recording: Recording, length: int) -> bool:
@@ -169,42 +174,3 @@ def _reframed(recording: Recording, candidate: Candidate, stft: STFT) -> Candida
     bins = white_bins(recording, stft, old.shape[1])
     filters = in_nearest_bins(unmixing @ old.whitening, bins.shape[0])
     return Candidate(stft, bins, filters @ bins.colouring)
-
-
-def _excerpts(recording: Recording) -> np.ndarray:
-    """Return unbroken stretches from all over the recording, as (length, n_channels, count)."""
-    runs = np.sort(recording.samples.run_lengths)
-    typical = runs[np.searchsorted(np.cumsum(runs), runs.sum() / 2)]
-    length = int(typical if typical <= _EXCERPT_SAMPLES else _EXCERPT_SAMPLES // 2)
-    starts = recording.frame_starts(STFT(length, length, "boxcar"))
-    count = min(_EXCERPT_SAMPLES // length, len(starts))
-    chosen = starts[(2 * np.arange(count) + 1) * len(starts) // (2 * count)].tolist()
-    stretches = [recording.samples.to_numpy(start, start + length) for start in chosen]
-    return np.array(stretches, np.float32).T
-
-
-def _output_powers(rows: np.ndarray, stft: STFT, excerpts: np.ndarray, judge: STFT) -> np.ndarray:
-    """Filter the excerpts, and return (n_bins, n_sources, n_frames) in the frames of `judge`."""
-    n_sources = rows.shape[1]
-    spectra = stft.forward(excerpts)
-    outputs = rows.astype(np.complex64) @ spectra.reshape(*spectra.shape[:2], -1)
-    signals = stft.inverse(outputs.reshape(len(rows), n_sources, *spectra.shape[2:]), len(excerpts))
-    return np.abs(judge.forward(signals)).reshape(judge.n_frequencies, n_sources, -1) ** 2
-
-
-def _overlap(
-    recording: Recording, candidate: Candidate, excerpts: np.ndarray, judge: STFT
-) -> float:
-    """Return the mean log of each output's share of the power, in the frames of `judge`.
-
-    Leakage fills the gaps in a source, which raises it. Loud points count for more. Filters
-    learnt from few frames also lower it on those very frames, and are charged for that.
-    """
-    stft, bins, unmixing = candidate
-    rows = heard_rows(bins, unmixing, recording) @ bins.whitening
-    powers = _output_powers(rows, stft, excerpts, judge)
-    totals = powers.sum(axis=1) + 1e-30
-    logs = np.log(powers / totals[:, None] + 1e-3).mean(axis=1)
-    weights = totals / np.sqrt(totals.mean(axis=1, keepdims=True))
-    _, size, n_frames = bins.shape
-    return float(np.average(logs, weights=weights)) + _OVERFIT * (size - 1) / n_frames

@@ -1,12 +1,16 @@
 """Source models whose weights follow from the outputs' powers alone.
 
 Each returns the weighted covariances that majorise its cost at `unmixing`. They differ in how many
-bins share a variance: one, a few neighbours, or all.
+bins share a variance: one, those that move together, or all.
 """
 
-import numpy as np
-from scipy.ndimage import uniform_filter1d
+from collections.abc import Callable
 
+import numpy as np
+from scipy.ndimage import convolve1d
+
+from ..start import unit_rows
+from .alignment import band_affinities, band_sums
 from .bins import WhiteBins
 from .covariance import power_coefficients
 
@@ -41,12 +45,28 @@ def across_bins(bins: WhiteBins, model: str, unmixing: np.ndarray) -> np.ndarray
     return bins.gather(lambda band: bins.covariances(weights, band))
 
 
-def among_neighbours(bins: WhiteBins, width: int, unmixing: np.ndarray) -> np.ndarray:
-    """Model each source as Gaussian, with the variance that it has over `width` bins around."""
-    powers = bins.gather(bins.powers(unmixing))
-    powers /= powers.mean(axis=2, keepdims=True)
-    weights = _gaussian_weights(uniform_filter1d(powers, width, axis=0, output=powers))
-    return bins.gather(lambda band: bins.covariances(weights[band], band))
+def among_partners(bins: WhiteBins, start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a Gaussian model with two variances for each narrow band, whose costs are averaged.
+
+    One is the source's power in the bands around. The other is its power in the bands that move
+    most like this one in the outputs of `start`, such as other harmonics. A band that holds only
+    a few syllables cannot fit that one by chance.
+    """
+    edges, affinities = band_affinities(bins.outputs(bins.at_true_levels(start)))
+    own = np.eye(len(edges), dtype=np.float32)
+    partners = np.einsum("abii->iab", affinities) + 1e-20 * own
+    partners /= partners.sum(axis=2, keepdims=True)
+    around = convolve1d(own, [0.25, 0.5, 0.25])
+    labels = np.repeat(np.arange(len(edges)), np.diff(edges, append=len(start)))
+
+    def covariances(unmixing: np.ndarray) -> np.ndarray:
+        powers = band_sums(bins.gather(bins.powers(unit_rows(unmixing))), edges)
+        powers = (powers / powers.mean(axis=2, keepdims=True)).swapaxes(0, 1)
+        weights = _gaussian_weights(around @ powers) + _gaussian_weights(partners @ powers)
+        weights = weights.swapaxes(0, 1) / 2
+        return bins.gather(lambda band: bins.covariances(weights[labels[band]], band))
+
+    return covariances
 
 
 def _gaussian_weights(powers: np.ndarray) -> np.ndarray:
