@@ -241,7 +241,9 @@ def refuse_non_finite(samples: Samples) -> None:
 
 def _not_finite(block: Array) -> Array:
     xp = namespace(block)
-    return xp.any(~xp.isfinite(block), axis=0)
+    finite = xp.isfinite(block)
+    # Across a few channels, the reduction by rows takes ten times as long as that of the whole.
+    return ~finite[0, ...] if xp.all(finite) else ~xp.all(finite, axis=0)
 
 
 def rows_where(samples: Samples, test: Callable[..., Array], *arguments: Any) -> np.ndarray:

@@ -66,8 +66,8 @@ class ConvolutiveBSS(FittedFilters):
 
     *A non-linear stage.* Override `_image_spectra`, and return the time-averaged filter from
     `_solve`. Keep the model with ``per_row``; ``recording.widen`` and ``recording.expansion``
-    translate it to the user's channels. Set `_context_frames` if a frame's result depends on its
-    neighbours, and override `_count_components` to allow more sources than channels.
+    translate it to the user's channels. Override `_count_components` to allow more sources than
+    channels.
     """
 
     _family_rules: ClassVar[Mapping[str, Rule]] = _FAMILY_RULES

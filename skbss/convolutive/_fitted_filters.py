@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +10,7 @@ from .._core.samples import Samples, subtract
 from .._core.separator import Separator, precision_of
 from .._core.threads import block_threads
 from .._core.validation import refuse_non_finite
-from .._engines.convolutive.filtering import (
-    filter_runs,
-)
+from .._engines.convolutive.filtering import filter_runs
 from .._engines.convolutive.likelihood import log_likelihood
 from .._engines.convolutive.remixing import LARGEST_INVERTED, long_inverse, refine, without_spikes
 from ..transforms._stft import STFT
@@ -22,14 +19,12 @@ from ..transforms._stft import STFT
 class FittedFilters(Separator):
     """Applies `components_` and `mixing_` to signals of any length, a piece at a time."""
 
-    mixing_: np.ndarray
     channels_: np.ndarray
     reference_mic_: int
     frame_length_: int
     hop_length_: int
     window_: str
     _reads_neighbours = True
-    _context_frames: ClassVar[int] = 0
 
     def _image_spectra(self, spectra: np.ndarray, channels: np.ndarray) -> np.ndarray:
         """Return the sources at some channels, (n_frequencies, len(channels), n_sources, n_frames).
@@ -124,10 +119,5 @@ class FittedFilters(Separator):
         centred = raw if mean is None else raw.map(subtract, mean[:, None])
         out = np.empty((len(X), *shape), precision_of(X))
         with block_threads(X.size):
-            if raw.sum(_count_non_finite)[0]:  # ten times as quick as looking for the rows
-                refuse_non_finite(raw)
-            return filter_runs(centred, self._stft, change, out, self._context_frames)
-
-
-def _count_non_finite(block: np.ndarray) -> tuple[np.ndarray]:
-    return (np.asarray(block.size - np.count_nonzero(np.isfinite(block))),)
+            refuse_non_finite(raw)
+            return filter_runs(centred, self._stft, change, out)

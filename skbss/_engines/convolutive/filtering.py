@@ -16,27 +16,22 @@ def filter_runs(
     stft: STFT,
     change: Callable[[np.ndarray], np.ndarray],
     out: np.ndarray,
-    context: int = 0,
 ) -> np.ndarray:
     """Fill `out` with the signals whose spectra are ``change(spectra)``, a piece at a time.
 
-    Each run is filtered as if silence surrounded it. `change` also sees `context` frames on each
-    side of those whose result is kept.
+    Each run is filtered as if silence surrounded it.
     """
     hop = stft.hop_length
-    size = hop * max(BLOCK_VALUES // (stft.frame_length * out[0].size), _MIN_PIECE + 4 * context)
-    margin = hop * (-(-stft.frame_length // hop) + context)  # whole hops keep the frames in place
+    size = hop * max(BLOCK_VALUES // (stft.frame_length * out[0].size), _MIN_PIECE)
+    margin = hop * -(-stft.frame_length // hop)  # whole hops keep the frames in place
 
     def compute(piece: tuple[int, int, int]) -> None:
         run_start, start, run_stop = piece
         stop = min(start + size, run_stop)
         first = max(start - margin, run_start)
         block = samples.to_numpy(first, min(stop + margin, run_stop))
-        lower = max(start - context * hop, run_start)
-        upper = min(stop + context * hop, run_stop)
-        spectra = change(stft.forward(block.T, start=lower - first, stop=upper - first))
-        signals = stft.inverse(spectra, upper - first, start=lower - first)
-        out[start:stop] = signals[start - lower : stop - lower]
+        spectra = change(stft.forward(block.T, start=start - first, stop=stop - first))
+        out[start:stop] = stft.inverse(spectra, stop - first, start=start - first)
 
     stops = np.cumsum(samples.run_lengths).tolist()
     pieces = [
