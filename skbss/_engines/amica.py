@@ -15,6 +15,7 @@ from .._core.whitening import White
 from . import fixed_point
 from .corroboration import unless_spectra_agree
 from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_parameters
+from .dependence import dependent_outputs, find_dependence
 from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussian_outputs
 from .nonlinearities import tanh
 from .quasi_newton import Point, QuasiNewton, solve_pairs
@@ -42,14 +43,25 @@ def separate(
     else:
         W = fixed_point.search(white, tanh, _START_TOL, _START_ITERATIONS, random_state).unmixing
         start = starting_parameters(len(W), n_terms)
-    parameters = np.hstack([W, start])
-    likelihood = _Likelihood(white.precise_to(100 * tol))
-    solution = QuasiNewton(_move_rows, _RESOLUTION).minimise(likelihood, parameters, tol, max_iter)
-    W, mixtures = solution.unmixing[:, : len(W)], Mixtures(solution.unmixing[:, len(W) :])
+
+    def solve(parameters: np.ndarray, most: int) -> Solution:
+        likelihood = _Likelihood(white.precise_to(100 * tol))
+        return QuasiNewton(_move_rows, _RESOLUTION).minimise(likelihood, parameters, tol, most)
+
+    n, solution = len(W), solve(np.hstack([W, start]), max_iter)
+    mixed, turned = find_dependence(white.fast, solution.unmixing[:, :n])
+    if turned is not None:
+        # A density of several modes also fits a sum of discrete sources.
+        start = starting_parameters(n, n_terms)
+        again = solve(np.hstack([turned, start]), max_iter - solution.n_iter)
+        solution = again._replace(n_iter=solution.n_iter + again.n_iter)
+        mixed = dependent_outputs(white.fast, solution.unmixing[:, :n])
+    W, mixtures = solution.unmixing[:, :n], Mixtures(solution.unmixing[:, n:])
     densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape
+    gaussian = unless_spectra_agree(white, W, unskewed_gaussian_outputs(white.fast, W))
     return solution._replace(
         unmixing=W,
-        ambiguity=unless_spectra_agree(white, W, unskewed_gaussian_outputs(white.fast, W)),
+        ambiguity=gaussian or mixed,
         per_row={name: part[..., 0].T for name, part in zip(DENSITIES, densities, strict=True)},
     )
 

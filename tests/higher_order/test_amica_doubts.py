@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks import reliability
 from skbss import AMICA
 from skbss.exceptions import IdentifiabilityWarning
 from tests.helpers import autoregressive, mix, standardise, worst_sdr
@@ -16,3 +17,9 @@ def test_coloured_gaussian_sources_that_stay_mixed_are_doubted():
     S = autoregressive(np.random.default_rng(0), 4000, [1, -0.9], [1, 0.5], [1, -0.3])
     with pytest.warns(IdentifiabilityWarning, match="look Gaussian"):
         AMICA().fit(mix(S))
+
+
+@pytest.mark.parametrize("seed", [10009, 10433])
+def test_a_sum_of_binary_sources_does_not_pass_for_one(seed):
+    outcome = reliability.outcome("AMICA", reliability.draw(seed, reliability.NON_GAUSSIAN))
+    assert not outcome["Silently wrong"]
