@@ -95,14 +95,14 @@ def outcome(problem):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--first", type=int, default=10_000, help="the first seed")
+    parser.add_argument("--first-seed", type=int, default=20_000, help="the first seed")
     parser.add_argument("--problems", type=int, default=500)
     parser.add_argument("--csv", help="also write the table to this file")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
 
     counts = defaultdict(Counter)
-    for seed in range(arguments.first, arguments.first + arguments.problems):
+    for seed in range(arguments.first_seed, arguments.first_seed + arguments.problems):
         problem, traits = draw(seed)
         if (result := outcome(problem)) != "right":
             print(f"seed {seed}: {result} ({', '.join(traits)})", flush=True)

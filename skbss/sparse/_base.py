@@ -74,6 +74,7 @@ class SparseBSS(Separator):
     # scikit-learn's checks of row order fit one component, which is a plain projection unless a
     # subclass also removes noise.
     _reads_neighbours: ClassVar[bool] = False
+    _max_components: ClassVar[int] = 64  # independent channels
     _uses_time = True
     _equivariant = False
     _exactly_invariant = False
@@ -152,7 +153,7 @@ class SparseBSS(Separator):
 
     def _fit(self, raw: Samples, dtype: str) -> None:
         probe = sorted_probe(raw)
-        whitening = checked_whitening(type(self).__name__, raw, probe)
+        whitening = checked_whitening(type(self).__name__, self._max_components, raw, probe)
         if np.abs(whitening.matrix).max() * MAX_SPREAD > float(np.finfo(dtype).max):
             raise ValueError(f"X is too small to invert in {dtype}. Rescale it.")
         warn_of_glitches(raw, probe)
@@ -201,8 +202,9 @@ class SparseBSS(Separator):
                 sources[span.start : span.stop] = part
             return np.array([part.T @ np.ones(len(part)), np.vecdot(part.T, part.T)])
 
-        pieces = self._pieces(raw)
-        mean, power = np.sum(pieces.each(moments), axis=0) / len(raw)
+        pieces = self._pieces(raw).thinned()
+        n_rows = sum(span.stop - span.start for span in pieces.spans)
+        mean, power = np.sum(pieces.each(moments), axis=0) / n_rows
         deviations = np.sqrt(np.maximum(power - mean**2, 1e-30))
         mixing = to_channels @ self._directions * deviations
         ratios = np.vecdot(mixing.T, mixing.T) / whitening.total_variance
@@ -269,4 +271,4 @@ class SparseBSS(Separator):
         return Pieces(self._centred(raw).project(self._to_working), self._reach())
 
     def _as_components(self, sources: np.ndarray) -> np.ndarray:
-        return sources[:, self._order] * self._gains
+        return (sources.T[self._order] * self._gains[:, None]).T

@@ -11,8 +11,6 @@ from .._core.whitening import Whitening, fit_whitening, rank_surely_above
 from .._engines.sparse.coordinates import unit
 from ..transforms import DECOMPOSITION_NAMES, TRANSFORM_NAMES
 
-_MAX_RANK = 64
-
 
 def _is_matrix(value: Any) -> bool:
     return (
@@ -49,12 +47,12 @@ RULES: Mapping[str, Rule] = {
 }
 
 
-def checked_whitening(name: str, raw: Samples, probe: np.ndarray) -> Whitening:
+def checked_whitening(name: str, limit: int, raw: Samples, probe: np.ndarray) -> Whitening:
     """Whiten, and refuse too few or too many independent channels."""
-    whitening = None if rank_surely_above(_MAX_RANK, raw, probe) else fit_whitening(raw, probe)
-    if whitening is None or len(whitening.matrix) > _MAX_RANK:
+    whitening = None if rank_surely_above(limit, raw, probe) else fit_whitening(raw, probe)
+    if whitening is None or len(whitening.matrix) > limit:
         raise ValueError(
-            f"{name} is limited to {_MAX_RANK} independent channels, and X has more. With so "
+            f"{name} is limited to {limit} independent channels, and X has more. With so "
             "many, use Picard or SOBI."
         )
     if len(whitening.matrix) < 2:

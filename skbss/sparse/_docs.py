@@ -47,7 +47,7 @@ rank_ : int
 frame_length_ : int
     The length of the window in use.
 n_features_in_ : int
-    The number of channels. Fewer than 2 or more than 64 independent ones are refused.
+    The number of channels. At least 2 must be independent.{limit}
 feature_names_in_ : ndarray of shape (n_channels,)
     The channel names, if `X` had string column names.""",
 }

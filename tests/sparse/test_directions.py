@@ -5,6 +5,7 @@ import pytest
 from scipy import signal
 
 from benchmarks import problems
+from benchmarks.reliability_sparse import draw
 from skbss import HoughBSS
 from skbss.exceptions import IdentifiabilityWarning
 from tests.helpers import mixing_matrix
@@ -46,10 +47,36 @@ def test_a_weak_source_beside_loud_ones():
     assert worst_angle(mixing, find(notes(3, 20_000) * [1, 1, 0.03] @ mixing.T)) < 0.5
 
 
-@pytest.mark.parametrize("mixing", [pan(30), pan(30, 40, 50), mixing_matrix(12, 3)])
+@pytest.mark.parametrize("mixing", [pan(30), pan(30, 40, 50), *map(mixing_matrix, (6, 12), (3, 3))])
 def test_noise_is_no_source_however_whitening_stretches_it(mixing):
     X = noisy(notes(mixing.shape[1], 20_000) @ mixing.T, 20)
     assert worst_angle(mixing, find(X)) < 0.5
+
+
+def test_few_sources_in_the_most_channels():
+    rng = np.random.default_rng(0)
+    mixing = rng.standard_normal((64, 8))
+    assert worst_angle(mixing, find(noisy(notes(8, 20_000) @ mixing.T, 60))) < 0.5
+
+
+def test_a_source_that_never_stands_alone_is_counted():
+    mixing, turns = pan(10, 70, 130, 40), np.arange(40_000)[:, None] // 2000 % 4
+    # Three sources take turns, and the fourth only ever sounds with both of its neighbours.
+    sounding = (turns == [0, 1, 2, 3]) | ((turns == 3) & [True, True, False, False])
+    S = sounding * np.random.default_rng(0).standard_normal(sounding.shape)
+    with pytest.warns(IdentifiabilityWarning, match="never clear of the others"):
+        assert worst_angle(mixing, find(S @ mixing.T)) < 5
+
+
+@pytest.mark.parametrize("seed", [10_043, 10_254, 10_385, 10_842])
+def test_the_gaps_settle_a_close_call(seed):
+    problem, _ = draw(seed)
+    assert worst_angle(problem.mixing, find(problem.X)) < 2
+
+
+def test_a_direction_from_blunt_votes_is_doubted():
+    with pytest.warns(IdentifiabilityWarning, match="some degrees off"):
+        find(draw(10_426)[0].X)
 
 
 def test_a_cut_is_no_source():

@@ -104,6 +104,15 @@ def test_pieces_bound_the_memory_and_leave_no_seam(monkeypatch, transformation):
     assert growth < 3 * whole.nbytes  # of which the result takes two
 
 
+def test_a_bounded_number_of_tiny_segments_gives_the_scale(monkeypatch):
+    model, calls = ShortestPathBSS(transformation="identity", direction_finder=MIXING), []
+    separate = ShortestPathBSS._separate
+    monkeypatch.setattr(ShortestPathBSS, "_separate", lambda *a: calls.append(1) or separate(*a))
+    model.fit(X, segments=np.arange(len(X)) // 2)
+    assert len(calls) == 256
+    assert_allclose(model.transform(X).std(axis=0), 1, rtol=0.2)
+
+
 def test_no_frame_crosses_a_join():
     labels = np.arange(len(X)) // 2000
     model = HoughBSS().fit(X, segments=labels)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .cuts import find_cuts
 from .election import evidence
-from .votes import Votes, pool, tile_votes
+from .votes import Tiles, Votes, pool
 
 _FRAME_LENGTHS = (256, 512, 1024, 2048)
 _NEIGHBOURS = 5  # complex values, along time or along frequency
@@ -24,7 +24,7 @@ def demix(pieces: list[np.ndarray], scales: np.ndarray) -> tuple[np.ndarray, np.
     starts = np.cumsum([0, *map(len, pieces)])
     votes = pool(
         [
-            tile_votes(piece, start, cuts, scales, length, shape)
+            Tiles(piece, start, cuts, length, shape).votes(scales)
             for piece, start, cuts in zip(pieces, starts, map(find_cuts, pieces), strict=False)
             for length in _FRAME_LENGTHS
             for shape in shapes

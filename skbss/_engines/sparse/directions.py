@@ -9,6 +9,7 @@ from . import doubts
 from .coordinates import unit
 from .demix import demix
 from .election import elect, evidence, refine
+from .gaps import review
 from .histogram import histogram_peaks
 from .noise_floor import SPARSE, sparsity
 from .pieces import Pieces
@@ -39,8 +40,9 @@ def find_directions(
     gains = _quieten_noise(white, scales)
     pieces = Pieces(white.samples.project(np.diag(gains)))
     scales = scales / gains
-    votes = cast_votes(pieces, scales)
+    votes, moments = cast_votes(pieces, scales)
     clusters, tally = elect(votes, count or 0, max(count or 0, _MAX_SOURCES))
+    clusters, tally = review(moments, clusters, tally, scales)
     n_elected = _n_sources(tally)
     elected = refine(votes, clusters[:, :n_elected]) if n_elected else clusters[:, :0]
 
@@ -62,9 +64,9 @@ def find_directions(
     doubt = doubts.misfit(votes, elected)
     doubt = doubt or doubts.miscount(n_found, n_shown, count is not None, finder)
     if count is None:
-        doubt = doubt or doubts.close_call(tally if n_elected else support, n_found)
         doubt = doubt or doubts.unexplained(white, whitening, directions)
-    return Finding(directions, doubt)
+        doubt = doubt or doubts.close_call(tally if n_elected else support, n_found)
+    return Finding(directions, doubt or doubts.blurred(votes, elected, scales))
 
 
 def _n_sources(support: np.ndarray) -> int:

@@ -4,13 +4,15 @@ import numpy as np
 
 from ..._core.whitening import Whitening
 from .coordinates import span_and_rest
+from .election import POSSIBLE, SURE, leans
 from .noise_floor import SPARSE, sparsity
 from .pieces import Pieces
 from .votes import Votes
 
 _MAX_QUADRATURE = 0.15  # chance gives about 0.09
 _FEWEST_VOTES = 20  # for an average to mean something
-_SURE, _POSSIBLE = 1.4, 0.75  # evidence between these is a close call
+_MAX_LEAN = np.radians(1)  # the error is then often twice that
+_MAX_STRETCH = 10  # beyond it, angles depend on the units of the channels
 _NEGLIGIBLE = 0.01  # of the variance
 _MAX_CLIPPED = 0.005  # of the rows
 
@@ -63,12 +65,27 @@ def miscount(n_found: int, n_shown: int, is_given: bool, finder: str) -> str | N
 
 def close_call(support: np.ndarray, n_found: int) -> str | None:
     """Say so if the evidence for some cluster is near what a source needs."""
-    fewest, most = (np.count_nonzero(support >= level) for level in (_SURE, _POSSIBLE))
+    fewest, most = (np.count_nonzero(support >= level) for level in (SURE, POSSIBLE))
     if fewest == most:
         return None
     return (
         f"counts {n_found} source(s), but there may be from {fewest} to {most}, or more: some "
         "seldom stand alone. Set n_components, or give a longer recording."
+    )
+
+
+def blurred(votes: Votes, directions: np.ndarray, scales: np.ndarray) -> str | None:
+    """Say so if only blunt votes place a stereo direction, whose axes have these `scales`."""
+    if len(scales) != 2 or directions.shape[1] < 2:
+        return None
+    scales = scales / scales.max()
+    stretches = np.minimum(scales.prod() / (scales**2 @ directions**2), _MAX_STRETCH)
+    if (stretches * leans(votes, directions)).max() < _MAX_LEAN:
+        return None
+    return (
+        "finds a source that is never clear of the others or of noise, so its direction may be "
+        "some degrees off, and a neighbour may be missed. Give a longer recording, or the "
+        "directions as direction_finder."
     )
 
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from .votes import Votes
 
+POSSIBLE, SURE = 0.75, 1.4  # evidence between these is a close call
 _RING = 2.5  # in spreads: a vote within one is for a direction, and from there to this against it
-_WIDTH = 0.5  # in spreads, of the kernel that places a direction
+_SEEKING, _PLACING = 0.5, 0.85  # in spreads, the widths of the kernels for those two jobs
 _MAX_WORTH = 1.5  # a few very sharp votes are what accidents give
 _BEATING = 0.3  # the quadrature at which a vote is as likely from two notes of one pitch
 _OTHER_FRAMES = 3  # the extra weight of support from other frame lengths than the best
@@ -20,6 +21,7 @@ _RIM = 18  # votes cast that one vote of a neighbour, on the same spot, counts f
 _CLICK_WORTH = 0.2  # of a vote at a cut, since one click casts hundreds
 _ELSEWHERE = np.array([0.15, 0.35])  # shares of the support at which none and all of it counts
 _AT_CUT = 1e-3  # the weight of such a vote in placing a direction
+_LEANING = 0.08  # the spread beyond which a vote's lean exceeds its scatter
 _SAME = np.radians(2)
 _N_CANDIDATES, _N_VOTERS = 128, 1024
 _PATIENCE = 2  # clusters in a row that may fail before the search ends
@@ -40,7 +42,7 @@ def evidence(votes: Votes, direction: np.ndarray, n_cast: int) -> float:
     if not _peak(support):
         return 0.0
     begins, ends = near.times.T
-    is_once = _at_busiest_instants(begins, ends, support)
+    is_once = at_busiest_instants(begins, ends, support)
     if total := _peak(support * near.at_cut):
         # A trace is left, to order failed clusters for a caller who knows that there are more.
         apart = _peak(support * (near.at_cut & ~is_once))
@@ -55,7 +57,7 @@ def _peak(support: np.ndarray) -> float:
     return float(np.cumsum(support).max(initial=0))
 
 
-def _at_busiest_instants(begins: np.ndarray, ends: np.ndarray, support: np.ndarray) -> np.ndarray:
+def at_busiest_instants(begins: np.ndarray, ends: np.ndarray, support: np.ndarray) -> np.ndarray:
     """Mark the votes that cover the busiest instant, and the next if that is most of the rest."""
     instants, events = np.unique([begins, ends], return_inverse=True)
 
@@ -115,10 +117,8 @@ def refine(votes: Votes, directions: np.ndarray) -> np.ndarray:
     So the votes are regressed on that square, and followed to where it is zero.
     """
     squares = votes.spreads.astype(float) ** 2
-    precisions = np.where(votes.at_cut, _AT_CUT, 1) * np.exp(-votes.quadrature / _BEATING) / squares
-    for _ in range(3):
-        weights = _claims(votes, directions) * precisions
-        weights /= weights.sum(axis=1, keepdims=True) + 1e-30
+    for _ in range(2):
+        weights = _shares(votes, directions)
         mean, power = (weights @ squares)[:, None], (weights @ squares**2)[:, None]
         # More than the variance, which damps the slope where the spreads are alike.
         scatter = power - 0.7 * mean**2 + 1e-30
@@ -126,23 +126,34 @@ def refine(votes: Votes, directions: np.ndarray) -> np.ndarray:
     return directions
 
 
+def leans(votes: Votes, directions: np.ndarray) -> np.ndarray:
+    """Return the angle by which the votes for each direction may lean toward other sources."""
+    return _shares(votes, directions) @ votes.spreads**2
+
+
+def _shares(votes: Votes, directions: np.ndarray) -> np.ndarray:
+    """Weigh the votes that are nearest to each direction, by their closeness and precision."""
+    squares, offsets = votes.spreads.astype(float) ** 2, votes.offsets(directions)
+    precisions = np.where(votes.at_cut, _AT_CUT, 1) * np.exp(-votes.quadrature / _BEATING)
+    precisions /= squares * (squares + _LEANING**2)
+    weights = _closeness(offsets, _PLACING) * (offsets == offsets.min(axis=0)) * precisions
+    return weights / (weights.sum(axis=1, keepdims=True) + 1e-30)
+
+
 def _densest(votes: Votes) -> np.ndarray:
     n_votes = len(votes.spreads)
     candidates = votes.units[np.geomspace(1, n_votes, _N_CANDIDATES).astype(int) - 1].T
     voters = votes.every(n_votes // _N_VOTERS + 1)
-    direction = candidates[:, [(_closeness(voters.offsets(candidates)) @ voters.worth).argmax()]]
+    densities = _closeness(voters.offsets(candidates), _SEEKING) @ voters.worth
+    direction, sharpness = candidates[:, [densities.argmax()]], 1 / votes.spreads**3
     for _ in range(4):
-        direction = _mean(votes, _claims(votes, direction) / votes.spreads**3, direction)
+        weights = _closeness(votes.offsets(direction), _SEEKING) * sharpness
+        direction = _mean(votes, weights, direction)
     return direction
 
 
-def _closeness(offsets: np.ndarray) -> np.ndarray:
-    return np.square(_WIDTH**2 / (_WIDTH**2 + offsets))
-
-
-def _claims(votes: Votes, directions: np.ndarray) -> np.ndarray:
-    offsets = votes.offsets(directions)
-    return _closeness(offsets) * (offsets == offsets.min(axis=0))
+def _closeness(offsets: np.ndarray, width: float) -> np.ndarray:
+    return np.square(width**2 / (width**2 + offsets))
 
 
 def _mean(votes: Votes, weights: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -27,6 +27,11 @@ def _noise_length(points: np.ndarray, quantile: float) -> float:
     return float(np.sqrt(2 * gammaincinv(points.shape[1] / 2, quantile)))
 
 
+def count_below(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Count the edges under each value. For a few dozen edges, this beats a binary search."""
+    return (values > edges[:, None].astype(values.dtype)).sum(axis=0, dtype=np.int8)
+
+
 def histogram_peaks(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the peaks of the rows' directions as unit columns, the most prominent first.
 

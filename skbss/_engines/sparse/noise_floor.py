@@ -64,10 +64,12 @@ def noise_gain(matrix: np.ndarray) -> float:
 
 
 def sparsity(white: Pieces, axes: np.ndarray) -> np.ndarray:
-    """Return, for each axis, 0 if it holds white noise and up to 1 if it is sparse."""
+    """Return, for each axis, below 0 if it holds white noise and up to 1 if it is sparse."""
     parts = [mdct(piece @ axes).coefficients for piece in white.excerpt(2**16, 2**13)]
     sizes = np.abs(np.concatenate(parts))
-    return 1 - np.pi / 2 * sizes.mean(axis=0) ** 2 / np.maximum((sizes**2).mean(axis=0), 1e-30)
+    flatness = np.pi / 2 * sizes.mean(axis=0) ** 2 / np.maximum((sizes**2).mean(axis=0), 1e-30)
+    # Less three deviations of chance, which would add up over many axes of noise.
+    return 1 - flatness - min(1.6 / len(sizes) ** 0.5, SPARSE / 4)
 
 
 def _lowest_ledge(levels: np.ndarray) -> np.ndarray:

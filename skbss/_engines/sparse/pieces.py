@@ -1,6 +1,7 @@
 """Read a recording of any length in pieces of bounded size."""
 
 from collections.abc import Callable
+from copy import copy
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ..._core.samples import Samples
 from ..._core.threads import for_each
 
 _PIECE_VALUES = 2**19
+_SHORT, _MOST_SHORT = 32, 256  # rows that fill no tile, and how many such pieces stand for all
 
 
 class Span(NamedTuple):
@@ -56,6 +58,17 @@ class Pieces:
         lengths = np.sort([span.stop - span.start for span in self.spans])
         return int(lengths[np.searchsorted(lengths.cumsum(), lengths.sum() / 2)])
 
+    def thinned(self) -> "Pieces":
+        """Keep a bounded number of the very short pieces, which cost as much as long ones."""
+        short = [span for span in self.spans if span.stop - span.start < _SHORT]
+        if len(short) <= _MOST_SHORT:
+            return self
+        chosen = np.random.default_rng(0).permutation(len(short))[:_MOST_SHORT]
+        dropped = set(short) - {short[index] for index in chosen}
+        fewer = copy(self)
+        fewer.spans = [span for span in self.spans if span not in dropped]
+        return fewer
+
     def read(self, span: Span) -> np.ndarray:
         """Return one piece, with its margins."""
         return self.samples.to_numpy(span.first, span.last).T
@@ -68,17 +81,18 @@ class Pieces:
 
     def excerpt(self, n_rows: int = 2**18, stretch: int = 2**16) -> list[np.ndarray]:
         """Return the whole recording if it has at most `n_rows`, or stretches from all over."""
-        if len(self.samples) <= n_rows:
-            return [self.samples.to_numpy(span.start, span.stop).T for span in self.spans]
+        spans = self.thinned().spans
+        if sum(span.stop - span.start for span in spans) <= n_rows:
+            return [self.samples.to_numpy(span.start, span.stop).T for span in spans]
         stretch = min(stretch, n_rows)
         bounds = np.array(
             [
                 (start, min(start + stretch, span.stop))
-                for span in self.spans
+                for span in spans
                 for start in range(span.start, span.stop, stretch)
             ]
         )
         count = max(round(n_rows / min(stretch, self.usual_length)), 1)
-        marks = (np.arange(count) + 0.5) / count * len(self.samples)
-        chosen = np.unique(np.searchsorted(bounds[:, 1], marks))
+        ends = np.diff(bounds).cumsum()
+        chosen = np.unique(np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1]))
         return [self.samples.to_numpy(start, stop).T for start, stop in bounds[chosen].tolist()]

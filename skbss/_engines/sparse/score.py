@@ -9,6 +9,8 @@ cheap where coefficients lie on the columns of the mixing matrix.
 import numpy as np
 from scipy.special import betainc, gammaln, xlogy
 
+from .histogram import count_below
+
 # In deviations of white data. Finer detail is not coded, or silence would outweigh the sources.
 _LENGTHS = 0.2 * np.sqrt(2) ** np.arange(32)
 _RINGS = 2.0 ** np.arange(-7, 0)  # the sines of their outer angles
@@ -17,13 +19,18 @@ _N_STEPS = 40
 
 def count_cells(coefficients: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Count white coefficients by length, by nearest direction and by ring around it."""
-    powers = np.vecdot(coefficients, coefficients)
-    shells = np.searchsorted(_LENGTHS[:-1] ** 2 * len(directions), powers)
-    along = (coefficients @ directions) ** 2
-    rings = np.searchsorted(_RINGS**2, 1 - along.max(axis=1) / np.maximum(powers, 1e-30))
+    columns = np.ascontiguousarray(coefficients.T)
+    powers = np.einsum("ck,ck->k", columns, columns)
+    along = np.square(directions.T @ columns)
+    best, nearest = along[0], np.zeros(len(powers), np.intp)
+    for index, row in enumerate(along[1:], 1):  # several times as fast as argmax on a short axis
+        np.maximum(nearest, index * (row > best), out=nearest)
+        np.maximum(best, row, out=best)
+    shells = count_below(_LENGTHS[:-1] ** 2 * len(directions), powers)
+    rings = count_below(_RINGS**2, 1 - best / np.maximum(powers, 1e-30))
     rings[shells == 0] = len(_RINGS)
     shape = len(_LENGTHS), directions.shape[1], len(_RINGS) + 1
-    cells = np.ravel_multi_index((shells, along.argmax(axis=1), rings), shape)
+    cells = np.ravel_multi_index((shells, nearest, rings), shape)
     return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
 
