@@ -153,7 +153,8 @@ def main():
 
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.problems)
     outcomes = pd.DataFrame([outcome(draw(seed)) for seed in seeds], index=seeds)
-    print(outcomes[outcomes[FAULTS].any(axis=1)].round(1).to_string(), end="\n\n")
+    misjudged = outcomes["Silently wrong"] | outcomes["Needless warning"]
+    print(outcomes[misjudged].round(1).to_string(), end="\n\n")
     groups = pd.concat([outcomes, outcomes.assign(Sources="all")]).groupby("Sources")
     table = groups[[*FAULTS, "Warned"]].sum().rename(columns={"Warned": "Any warning"})
     table.insert(0, "Median of the worst SIR (dB)", groups["Worst SIR"].median().round())

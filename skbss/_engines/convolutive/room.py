@@ -23,7 +23,7 @@ _TRIAL_SWEEPS = 3
 _MIN_FRAMES = 16
 _LENGTHS = 64, 2**16
 _OVERFIT = 0.3  # of `overlap`, for each free coefficient of a row over the frames
-_SUSPECT = -6  # of `doubt`, above which another alignment is worth its time
+_SUSPECT = -5  # of `doubt`, above which another alignment is worth its time
 _CLEAR_GAIN = 0.005  # in `overlap`
 
 

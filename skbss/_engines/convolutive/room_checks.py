@@ -15,14 +15,15 @@ from .recording import Recording
 MIN_ALONE = 0.05  # of a source's power; echoes reach 0.02, and talkers 12 dB down 0.09
 _EXCERPT_SAMPLES = 2**19
 _FAINT = 0.05  # of the loudest output's power; the echoes of one source reach 0.02
-_ECHO_POWER, _ECHO_SHARE = 0.18, 0.12
+_ECHO_POWER = 0.18  # of the loudest output's power
+_ECHO_SHARED, _ECHO_SWAPPED = 0.12, 0.2
 _MIN_FRAMES, _MIN_BINS = 30, 25
 _SHIFT = 12  # bins, about the spacing of a voice's harmonics
-_MAX_DEPENDENCE = 0.04  # good separations reach 0.02, and an extra talker mostly over 0.05
+_MAX_DEPENDENCE = 0.06  # good separations reach 0.05, and an extra talker mostly passes it
 _SAME_SOUND = 0.3  # the halves of a mono recording pass 0.4, and mixtures stay under 0.2
 _LOG_ODDS = 15  # that a band is a source's, for each unit of correlation
 # A logistic regression of wrong against right fits, on problems of benchmarks/reliability_rooms.py.
-_WEIGHTS, _OFFSET = (1.1, 2.3, 3.3, 5.1), 27.9
+_WEIGHTS, _OFFSET = (1.2, 1.7, 4.1, 2.8), 21.9
 
 
 class Judge:
@@ -100,9 +101,10 @@ def _steadiness(powers: np.ndarray) -> float:
 
 
 def has_echo(powers: np.ndarray) -> bool:
-    """Say whether an output is weak, and some output moves with the others."""
+    """Say whether an output is weak, and some output moves like another."""
     totals = powers.sum(axis=(0, 2))
-    return totals.min() < _ECHO_POWER * totals.max() and _shared(powers) > _ECHO_SHARE
+    is_weak = totals.min() < _ECHO_POWER * totals.max() and _is_enough(powers)
+    return is_weak and (_shared(powers) > _ECHO_SHARED or _swapped(powers) > _ECHO_SWAPPED)
 
 
 def shares_alone(powers: np.ndarray, width: int) -> np.ndarray:
