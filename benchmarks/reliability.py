@@ -11,6 +11,7 @@ reports as glitches do not count.
 import argparse
 import warnings
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -189,18 +190,23 @@ def main():
     parser.add_argument("names", nargs="*", help=f"of {', '.join(MODELS)}; by default all")
     parser.add_argument("--problems", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--csv")
+    parser.add_argument("--csv", type=Path, help="its rows for other estimators are kept")
     arguments = parser.parse_args()
 
     seeds, rows = range(arguments.first_seed, arguments.first_seed + arguments.problems), []
     for name in arguments.names or MODELS:
         outcomes = survey(name, seeds)
         print(name, outcomes[outcomes[FAULTS].any(axis=1)].round(1).to_string(), "", sep="\n")
-        rows.append({"Estimator": name, **summary(outcomes)})
+        rows.append({"Estimator": name, "First seed": seeds[0], **summary(outcomes)})
     table = pd.DataFrame(rows)
     print(table.to_string(index=False))
     if arguments.csv:
-        table.to_csv(arguments.csv, index=False)
+        earlier = [pd.read_csv(arguments.csv)] if arguments.csv.exists() else []
+        latest = pd.concat([*earlier, table]).drop_duplicates("Estimator", keep="last")
+        order = list(MODELS).index
+        latest.sort_values("Estimator", key=lambda names: names.map(order)).to_csv(
+            arguments.csv, index=False
+        )
 
 
 if __name__ == "__main__":

@@ -304,3 +304,7 @@ def test_the_densities_are_not_overfitted_among_many_channels():
     ica = AutoICA().fit(X)
     assert ica.n_iter_ < 20
     assert study_index(ica.components_, A) < study_index(FastICA().fit(X).components_, A)
+
+
+def test_a_drift_that_looks_like_a_tone_does_not_hide_a_failure():
+    assert not reliability.outcome("AutoICA", reliability.draw(11362))["Silently wrong"]
