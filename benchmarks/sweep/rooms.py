@@ -23,7 +23,7 @@ def room(n_channels, n_samples):
     """Filter three noises whose levels change as syllables do, and add faint sensor noise."""
     rng = np.random.default_rng([n_channels, n_samples])
     times = np.arange(n_samples) / min(SYLLABLE, n_samples / 30)
-    knots = rng.random((N_SOURCES, int(times[-1]) + 2)) ** 3
+    knots = rng.random((N_SOURCES, int(times[-1]) + 2)) ** 3 + 0.02
     levels = np.array([np.interp(times, np.arange(len(each)), each) for each in knots])
     sources = levels * rng.standard_normal(levels.shape)
     responses = rng.standard_normal((n_channels, N_SOURCES, N_TAPS)) * 0.6 ** np.arange(N_TAPS)
@@ -103,13 +103,20 @@ def case(name, floor, transform_floor=filtering, **options):
     return Estimator(name, room, floor=floor, transform_floor=transform_floor, **options)
 
 
+OVERHEAD = "at 1,000 samples, the checks, the alignment and NumPy's calls outweigh the algebra"
 CASES = [
-    case("FDICA", partial(sweeps, size=N_SOURCES), peer=peer("ssspy", ssspy_fdica, 2e6, True)),
-    case("AuxIVA", sweeps, peer=pyroomacoustics(pra.bss.auxiva, 6e6, model="gauss")),
+    case(
+        "FDICA",
+        partial(sweeps, size=N_SOURCES),
+        peer=peer("ssspy", ssspy_fdica, 2e6, True),
+        reason=OVERHEAD,
+    ),
+    case("AuxIVA", sweeps, peer=pyroomacoustics(pra.bss.auxiva, 6e6), reason=OVERHEAD),
     case(
         "ILRMA",
         partial(sweeps, n_factor_products=7),
         peer=pyroomacoustics(pra.bss.ilrma, 2e6, True, n_components=16),
+        reason=OVERHEAD,
     ),
     case(
         "FastMNMF",

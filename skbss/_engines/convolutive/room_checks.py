@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import softmax
 
 from ...transforms._stft import STFT
-from .alignment import SHARPNESS, affinities_of, band_edges, band_sums, standardised
+from .bands import SHARPNESS, affinities_of, band_edges, band_sums, standardised
 from .recording import Recording
 
 MIN_ALONE = 0.05  # of a source's power; echoes reach 0.02, and talkers 12 dB down 0.09

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from ..start import unit_rows
-from .alignment import band_affinities, band_sums
+from .bands import band_affinities, band_sums
 from .bins import WhiteBins
 from .covariance import power_coefficients
 
