@@ -65,11 +65,9 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     lag_one, is_noisy = models.lag_one(W), fit.trust.noise is not None
     method = "density-led" if models.shape_leads else "noise-corrected" if is_noisy else "plain"
     rows, tones = slow.entangled(white.fast, W, lag_one, models.gains[:, SHAPE], method)
-    # Among many drifts, one may happen to look like a tone.
-    if (
-        0 < len(rows) <= 2 * len(tones)
-        and (parted := slow.as_tones(white.fast, W[tones])) is not None
-    ):
+    # Where drifts share cycles, any tones among them have to be parted by their steps too.
+    no_drifts = len(tones) >= max(len(rows) - 1, 1)
+    if no_drifts and (parted := slow.as_tones(white.fast, W[tones])) is not None:
         W[tones], rows = parted, np.setdiff1d(rows, tones)
     # Under noise the innovations go unused, but the steps of smooth sources may do in their place.
     rows = np.union1d(rows, alike[models.by_innovations[alike] & (lag_one[alike] > _SMOOTH)])

@@ -306,5 +306,6 @@ def test_the_densities_are_not_overfitted_among_many_channels():
     assert study_index(ica.components_, A) < study_index(FastICA().fit(X).components_, A)
 
 
-def test_a_drift_that_looks_like_a_tone_does_not_hide_a_failure():
-    assert not reliability.outcome("AutoICA", reliability.draw(11362))["Silently wrong"]
+@pytest.mark.parametrize("seed", [11362, 12319])
+def test_tones_among_drifts_do_not_hide_a_failure(seed):
+    assert not reliability.outcome("AutoICA", reliability.draw(seed))["Silently wrong"]
