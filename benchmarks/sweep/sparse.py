@@ -28,7 +28,9 @@ def notes(n_channels, n_samples):
 
 
 def _spectra(n_signals, X, frame_length, overlap, dtype):
-    return (1, FFT(frame_length, n_signals * (overlap * len(X) // frame_length + 1), dtype))
+    n_frames = n_signals * (overlap * len(X) // frame_length + 1)
+    stack = min(n_frames, max(2**17 // frame_length, 1))  # which stays in the cache
+    return n_frames / stack, FFT(frame_length, stack, dtype)
 
 
 def _shape(fitted):
@@ -60,6 +62,13 @@ def sampled(fitted, X):
     return _in_the_stft(fitted, X, (fitted.n_draws + 8) * (3 + _shape(fitted)[0]))
 
 
+def _chain(fitted, X):
+    """Return the floor of a sampler's sweeps: covariances for the draw and for each proposal."""
+    (size, count), n_sweeps = _shape(fitted), getattr(fitted, "n_iter_", 0)
+    covariances = Product(size * size, count, min(4 * len(X), 9216), "float64")
+    return [(n_sweeps * (count + 3), covariances)] if n_sweeps else []
+
+
 def filtered(fitted, X):
     size, count = _shape(fitted)
     floor = [(1, Product(size, X.shape[1], len(X), "float64"))]
@@ -81,7 +90,7 @@ def scored(fitted, X):
 def case(name, separation, **options):
     def fit(fitted, X):
         votes = [_spectra(fitted.rank_, X, 2**power, 2, "float32") for power in range(6, 14)]
-        return whitening(*X.T.shape) + votes + separation(fitted, X)
+        return whitening(*X.T.shape) + votes + _chain(fitted, X) + separation(fitted, X)
 
     return Estimator(
         name, notes, lambda X: getattr(skbss, name)(), fit, separation, scored, **options
@@ -90,13 +99,18 @@ def case(name, separation, **options):
 
 _DIRECT = {"sizes": (*_SIZES, (64, 20_000)), "throughout": True}
 CASES = [
-    case("HoughBSS", nearest, reason="tests every tile, and elects among the votes", **_DIRECT),
+    case(
+        "HoughBSS",
+        nearest,
+        reason="tests and bins every tile, and elects among the votes",
+        **_DIRECT,
+    ),
     case("ShortestPathBSS", shortest, reason="tests every tile, and compares norms", **_DIRECT),
     case("LocalGaussianBSS", filtered, reason="solves a small system at each point", **_DIRECT),
     case(
         "GibbsBSS",
         sampled,
-        sizes=((3, 1_000), (3, 4_000), (3, 40_000), (20, 4_000)),
+        sizes=((3, 4_000), (3, 1_000), (3, 40_000)),
         reason="draws and weighs each coefficient at each sweep",
     ),
 ]
