@@ -20,8 +20,8 @@ class AuxIVA(PerBinBSS):
     The shared level ties the bins to one order [1]_. With fewer sources than microphones it is
     OverIVA [2]_: the rest is a stationary Gaussian background, and every microphone helps. The
     sources must vary in level. The model is coarse for speech, whose bands do not move in step, and
-    coarser for music: with some voices it gains half the decibels of :class:`ILRMA`.
-    Frames last about half a second, and `X` may have up to 16 microphones.
+    coarser for music: it often gains half the decibels of :class:`ILRMA`, or less. Frames last
+    about a quarter of a second, and `X` may have up to 16 microphones.
 
     Parameters
     ----------
@@ -67,6 +67,7 @@ class AuxIVA(PerBinBSS):
     12 dB
     """
 
+    _frame_seconds = 0.256  # its one level for each frame needs to follow the syllables
     _rules: ClassVar[Mapping[str, Rule]] = {
         **PerBinBSS._rules,
         "model": one_of("laplace", "gauss"),
