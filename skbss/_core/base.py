@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from .backends import Array, namespace, to_numpy
 from .dimension import count_above_noise, count_for_share
 from .glitches import warn_of_glitches
+from .outliers import holds_glitches
 from .parameters import COUNT, NONE, SHARE, Rule, either, one_of
 from .samples import Samples, subtract
 from .score import log_likelihood
@@ -67,7 +68,8 @@ class InstantaneousBSS(Separator):
         if limit and self.n_components is None and rank_surely_above(limit, raw, probe):
             self._refuse_too_many(raw.n_channels, raw.is_complex)
         whitening = self._whiten(raw, probe)
-        if not self._withstands_glitches:
+        has_glitches = not self._withstands_glitches and holds_glitches(raw, probe)
+        if has_glitches:
             warn_of_glitches(raw, probe)
         count = self._count_components(whitening, len(raw))
         self._refuse_too_many(count, raw.is_complex)
@@ -75,6 +77,8 @@ class InstantaneousBSS(Separator):
         patterns = whitening.inverse[:, :count]
         white = White(exact.cached("float32"), exact, patterns, self._warm_start(patterns))
         solution = self._solve(white)
+        if has_glitches:  # which also make sources look alike, and no other estimator is the remedy
+            solution = solution._replace(ambiguity=None)
         self._report(solution, self._store(solution, whitening, len(raw), dtype))
 
     def _transform(self, X: Array) -> Array:

@@ -11,7 +11,7 @@ from . import learned_density, slow, time_frequency
 from .dependence import find_dependence, turn_to_skewness
 from .false_optima import has_strayed, sharper_turn, without_spikes
 from .fixed_point import search
-from .mutual_information import _near_fastica
+from .mutual_information import near_fastica
 from .noisy_likelihood import (
     ROUGH_TOL,
     WARY,
@@ -33,6 +33,10 @@ _ALIKE = (
     "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
     "can separate sources that differ only at long lags. If they are only noise, ignore them "
     "or lower n_components."
+)
+_TIED = (
+    "they stay correlated from one sample to the next, as sensor noise can leave smooth sources. "
+    "FastICA or ERBM may separate them."
 )
 _TOO_SLOW = (
     "their power lies in the same few slow cycles, which correlate by chance, and their steps "
@@ -61,6 +65,9 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     alike = fit.leave_false_optima()
     W, models = fit.finished(), fit.models
     ambiguity = Ambiguity(alike, _ALIKE) if len(alike) else None
+    if not is_coupled:
+        W, tied = slow.part_shared_drift(white.fast, W, models.lag_one_matrix(W))
+        ambiguity = ambiguity or (Ambiguity(tied, _TIED) if len(tied) else None)
     solution = Solution(W, min(fit.n_iter, max_iter), fit.solution.converged, ambiguity)
     lag_one, is_noisy = models.lag_one(W), fit.trust.noise is not None
     method = "density-led" if models.shape_leads else "noise-corrected" if is_noisy else "plain"
@@ -90,7 +97,7 @@ class _Fit:
         if white.start is not None:
             self._start = W = unit_rows(white.start)
         else:
-            self._start = _near_fastica(coarse_samples(white.fast) or white.fast, random_state)
+            self._start = near_fastica(coarse_samples(white.fast) or white.fast, random_state)
             W = self._start if is_coupled else _approach(white.fast, self._start, max_iter)
         self.models, self.n_iter = Models(white, W, is_coupled), 0
         self._solve(W)

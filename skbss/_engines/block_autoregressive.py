@@ -17,7 +17,7 @@ from scipy import fft
 from .._core.base import Ambiguity, Solution
 from .._core.samples import Array, Samples, namespace
 from .._core.whitening import White
-from .identifiability import _spectra, pair_colour
+from .identifiability import output_spectra, pair_colour
 from .lagged import check_lag, default_lags, lagged_covariances
 from .leaks import leaking_outputs
 from .oblique import diagonals, maximise_likelihood, spanning_start, uniformly_weighted
@@ -50,7 +50,7 @@ class Covariances(NamedTuple):
     def model(self, profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit each output in each block, as an `oblique.SourceModel`."""
         n, shares = len(profiles), self.lengths / self.lengths.sum()
-        filters, variances = _levinson(profiles.reshape(n, -1, len(shares)).swapaxes(0, 1))
+        filters, variances = levinson(profiles.reshape(n, -1, len(shares)).swapaxes(0, 1))
         weights = _autocorrelation(filters) * (shares / variances)
         weights[1:] *= 2
         return np.log(variances) @ shares, weights.swapaxes(0, 1).reshape(n, -1)
@@ -152,7 +152,7 @@ def _centred_sums(windows: Array, age: Array, order: int) -> tuple[Array, ...]:
     )
 
 
-def _levinson(autocovariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def levinson(autocovariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the prediction-error filters and their output variances. Lags are on axis 0."""
     filters = np.zeros(autocovariances.shape)
     filters[0] = 1
@@ -179,8 +179,7 @@ def separate(
     statistics = covariances(white, order, tol, edges)
     solution = fit(statistics, tol, max_iter, white.start)
     W = solution.unmixing
-    widening = shared_loudness(white.fast, W) if order else 1
-    if (alike := alike_outputs(white.fast, statistics, W, widening).any(axis=1)).any():
+    if (alike := alike_outputs(white.fast, statistics, W).any(axis=1)).any():
         return solution._replace(ambiguity=Ambiguity(np.flatnonzero(alike), reason))
     return solution._replace(ambiguity=_correlated_outputs(W) or leaking_outputs(white.fast, W))
 
@@ -217,16 +216,15 @@ def _contrast(ratios: np.ndarray) -> np.ndarray:
     return np.maximum(ratios * ratios.T - 1, 1e-15)
 
 
-def alike_outputs(
-    white: Samples, statistics: Covariances, W: np.ndarray, widening: np.ndarray | float = 1
-) -> np.ndarray:
+def alike_outputs(white: Samples, statistics: Covariances, W: np.ndarray) -> np.ndarray:
     """Mark the pairs of outputs whose fitted models differ by no more than sampling noise.
 
     The solver picks the extremes of that noise among all the sources of one model. A single block
-    cannot follow a pair's common envelope, so `widening` then multiplies its noise.
+    cannot follow a pair's common envelope, which then widens its noise.
     """
     n_lags, n_blocks, n, _ = statistics.matrices.shape
     n_parameters = n_lags * n_blocks
+    widening = shared_loudness(white, W) if n_lags > 1 else 1
     squares = _chi_squares(white, statistics, W) / (widening if n_blocks == 1 else 1)
     excess = np.sqrt(squares) - np.sqrt(n_parameters - 1) - 1.5
     others = ~np.eye(n, dtype=bool)
@@ -248,8 +246,8 @@ def _chi_squares(white: Samples, statistics: Covariances, W: np.ndarray) -> np.n
 
     # Colour that the order leaves unexplained makes fewer of the samples independent.
     length = int(n_samples // n_blocks)
-    spectra = _spectra(white, W, min(max(2 * length, 256), 2048))
-    filters = _levinson(diagonals(W, statistics.pooled().stack))[0].T
+    spectra = output_spectra(white, W, min(max(2 * length, 256), 2048))
+    filters = levinson(diagonals(W, statistics.pooled().stack))[0].T
     gains = np.abs(fft.rfft(filters, 2 * spectra.shape[1] - 2)) ** 2 + 1e-30
     inflation = pair_colour(spectra * gains)
     # The χ² law needs many independent samples in a block. The constants are from simulation.

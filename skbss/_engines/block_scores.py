@@ -13,7 +13,7 @@ import numpy as np
 from .._core.backends import to_numpy
 from .._core.samples import Array, Samples, namespace
 from .fixed_point import Refitted, Step, one_unit
-from .identifiability import _MAX_LAG, _spectra
+from .identifiability import MOST_COLOUR_LAGS, output_spectra
 from .score_basis import basis, score_coefficients
 
 _TUNING_ITERATIONS = 50
@@ -106,7 +106,7 @@ def _gaussian_limit(white: Samples, W: np.ndarray, n_windows: int) -> np.ndarray
     In simulations its mean is about (44 + 7 c) / length, where c = Σ ρ² over all lags, and its
     deviation in one window is up to three times that.
     """
-    correlations = np.fft.irfft(_spectra(white, W))[:, : _MAX_LAG + 1]
+    correlations = np.fft.irfft(output_spectra(white, W))[:, : MOST_COLOUR_LAGS + 1]
     colour = 2 * np.vecdot(correlations, correlations) / correlations[:, 0] ** 2 - 1
     spare_samples = max(len(white) / n_windows - 6, 1e-3)
     return (50 + 10 * colour) / spare_samples * (1 + 8 / n_windows**0.5)

@@ -51,19 +51,12 @@ def _sums(block: Array, W: Array, exponent: Array, offset: float) -> tuple[Array
     y = W @ block
     u = xp.abs(y)
     u *= u
-    shifted = u + offset
-    g = shifted ** (exponent - 1)
-    slope = g / shifted
+    g = (u + offset) ** (exponent - 1)
+    slope = g / (u + offset)
     slope *= exponent - 1
-    squares = y * y
-    squares *= slope
+    twist = row_sums(slope * y * y)
     y *= g
-    return (
-        y @ adjoint(block),
-        row_sums(g) + xp.vecdot(u, slope),
-        row_sums(squares),
-        xp.vecdot(g * g, u),
-    )
+    return y @ adjoint(block), row_sums(g) + xp.vecdot(u, slope), twist, xp.vecdot(g * g, u)
 
 
 def separate(

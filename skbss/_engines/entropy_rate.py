@@ -18,7 +18,7 @@ from .._core.base import Ambiguity, Solution
 from .._core.samples import Array, Samples, namespace, row_sums
 from .._core.whitening import White
 from .entropy_bound import EntropyBound, measure
-from .identifiability import _highest_gaussian_score, equal_spectra
+from .identifiability import equal_spectra, highest_gaussian_score
 from .lagged import lagged_covariances
 from .mutual_information import (
     CURVATURE_FLOOR,
@@ -233,7 +233,7 @@ def _ambiguity(
     scores = np.sqrt(2 * len(white) * np.maximum(negentropy, 0))
     suspects = np.arange(len(W))
     while len(suspects) > 1:
-        like_noise = scores[suspects] < _highest_gaussian_score(len(suspects))
+        like_noise = scores[suspects] < highest_gaussian_score(len(suspects))
         if like_noise.all():
             break
         suspects = suspects[like_noise]

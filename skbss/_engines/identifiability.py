@@ -15,9 +15,9 @@ from .._core.samples import Samples
 from .fixed_point import Step
 from .oblique import diagonals
 
-_FRAME = 2048
+SPECTRUM_FRAME = 2048
 _N_FRAMES = 8
-_MAX_LAG = 256
+MOST_COLOUR_LAGS = 256
 
 
 def gaussian_outputs(white: Samples, W: np.ndarray, statistics: Step) -> Ambiguity | None:
@@ -25,15 +25,15 @@ def gaussian_outputs(white: Samples, W: np.ndarray, statistics: Step) -> Ambigui
     scores = np.abs(_z_scores(statistics, len(white)))
     n_lags = _colour_lags(white)
     # No colour of noise can account for more than this.
-    (suspects,) = np.nonzero(scores < _highest_gaussian_score(len(W)) * (n_lags / 2 + 1) ** 0.5)
+    (suspects,) = np.nonzero(scores < highest_gaussian_score(len(W)) * (n_lags / 2 + 1) ** 0.5)
     if len(suspects) < 2:
         return None
     scores = scores[suspects] / np.sqrt(widening(white, W[suspects]))
-    if scores.min() > _highest_gaussian_score(len(scores)):
+    if scores.min() > highest_gaussian_score(len(scores)):
         return None
     order = np.argsort(scores)
     sizes = np.arange(1, len(order) + 1)
-    like_noise = (scores[order] < _highest_gaussian_score(sizes)) & (
+    like_noise = (scores[order] < highest_gaussian_score(sizes)) & (
         np.cumsum(scores[order]) / sizes < _mean_gaussian_score(sizes)
     )
     size = sizes[like_noise].max(initial=0)
@@ -63,7 +63,7 @@ def equal_spectra(
 ) -> Ambiguity | None:
     """Find outputs whose autocorrelations agree at `lags`, each a mean of `counts` products."""
     profiles = diagonals(W, matrices).T
-    spectra = _spectra(white, W, max(_FRAME, 4 * int(lags.max())))
+    spectra = output_spectra(white, W, max(SPECTRUM_FRAME, 4 * int(lags.max())))
     n_bins, n_parts = spectra.shape[1], len(matrices) // len(lags)
     frequencies = np.linspace(0, (1 + white.is_complex) * np.pi, n_bins, not white.is_complex)
     # A profile's entry is the spectrum's product with one of these: cosines, and sines if complex.
@@ -92,7 +92,7 @@ def equal_spectra(
 
 def equal_circularity(white: Samples, W: np.ndarray, circularity: np.ndarray) -> Ambiguity | None:
     """Find outputs whose circularity coefficients agree."""
-    colour = pair_colour(_spectra(white, W))
+    colour = pair_colour(output_spectra(white, W))
     noise = (1 - np.outer(circularity, circularity)) * np.sqrt(colour / len(white))
     close = np.abs(circularity[:, None] - circularity) <= 6 * noise + 1e-6
     (rows,) = np.nonzero(close.sum(axis=1) > 1)
@@ -121,7 +121,7 @@ def like_rows(close: Callable[[np.ndarray], np.ndarray], n: int) -> np.ndarray:
 
 
 # Both limits are about the 99.5th percentile of simulated fits to Gaussian noise.
-def _highest_gaussian_score(group_size: int | np.ndarray) -> np.ndarray:
+def highest_gaussian_score(group_size: int | np.ndarray) -> np.ndarray:
     return 1.6 + 1.55 * group_size**0.5
 
 
@@ -140,13 +140,13 @@ def _single(W: np.ndarray) -> np.ndarray:
 
 def _is_coloured(white: Samples, W: np.ndarray) -> bool:
     """Look quickly for a correlation at the first lags, which any narrow spectrum has."""
-    middle = max(len(white) - _FRAME, 0) // 2
-    y = _single(W) @ white.to_numpy(middle, min(middle + _FRAME, len(white)))
+    middle = max(len(white) - SPECTRUM_FRAME, 0) // 2
+    y = _single(W) @ white.to_numpy(middle, min(middle + SPECTRUM_FRAME, len(white)))
     products = np.abs([np.vecdot(y[:, lag:], y[:, : -lag or None]) for lag in range(4)])
     return bool((products[1:] >= 0.2 * products[0]).any())
 
 
-def _spectra(white: Samples, W: np.ndarray, frame: int = _FRAME) -> np.ndarray:
+def output_spectra(white: Samples, W: np.ndarray, frame: int = SPECTRUM_FRAME) -> np.ndarray:
     """Estimate each output's spectrum from a few frames, as shares of its power.
 
     It runs from 0 to π, or for complex outputs to 2π.
@@ -166,14 +166,14 @@ def _spectra(white: Samples, W: np.ndarray, frame: int = _FRAME) -> np.ndarray:
 
 
 def _colour_lags(white: Samples) -> int:
-    return min(_MAX_LAG, len(white) // 10)
+    return min(MOST_COLOUR_LAGS, len(white) // 10)
 
 
 def widening(white: Samples, W: np.ndarray) -> np.ndarray:
     """Return by how much colour widens the variance of each output's fourth-order statistics."""
     if not _is_coloured(white, W):
         return np.ones(len(W))
-    autocovariance = (fft.ifft if white.is_complex else fft.irfft)(_spectra(white, W))
+    autocovariance = (fft.ifft if white.is_complex else fft.irfft)(output_spectra(white, W))
     squares = np.abs(autocovariance[:, : _colour_lags(white) + 1]) ** 2
     return 2 * np.vecdot(squares, squares) / squares[:, 0] ** 2 - 1
 

@@ -79,7 +79,7 @@ def principal_axes(matrices: np.ndarray, middle: np.ndarray | None = None) -> np
     return np.linalg.eigh(_squares(matrices, middle))[1].conj().T
 
 
-def _rotations(gaps: np.ndarray, couplings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def plane_rotations(gaps: np.ndarray, couplings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each pair's best cosine and sine, from (n_pairs, K) of M_pp - M_qq and of M_pq."""
     parts = [gaps, 2 * couplings.real]
     if np.iscomplexobj(couplings):
@@ -100,7 +100,7 @@ def _rotations(gaps: np.ndarray, couplings: np.ndarray) -> tuple[np.ndarray, np.
 def _largest_sine(matrices: np.ndarray) -> float:
     p, q = np.nonzero(np.tri(matrices.shape[1], k=-1))
     diagonals = np.einsum("kii->ik", matrices).real
-    sine = _rotations(diagonals[p] - diagonals[q], matrices[:, p, q].T)[1]
+    sine = plane_rotations(diagonals[p] - diagonals[q], matrices[:, p, q].T)[1]
     return float(np.abs(sine).max(initial=0))
 
 
@@ -137,7 +137,7 @@ def _sweep(matrices: np.ndarray, W: np.ndarray) -> np.ndarray:
         blocks = (pair_rows @ pairs.conj().mT.astype(rows.dtype)).reshape(n // 2, 2, -1, 2)
         blocks = blocks.astype(W.dtype)
         gaps = (blocks[:, 0, :, 0] - blocks[:, 1, :, 1]).real
-        cosine, sine = _rotations(gaps, blocks[:, 0, :, 1])
+        cosine, sine = plane_rotations(gaps, blocks[:, 0, :, 1])
         rotations = np.array([[cosine, sine], [-sine.conj(), cosine]]).transpose(2, 0, 1)
         pairs[:] = rotations @ pairs
         shape = (n // 2, 2, -1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core.base import Ambiguity
 from .._core.samples import Array, Samples, namespace
-from .identifiability import _highest_gaussian_score, widening
+from .identifiability import highest_gaussian_score, widening
 
 # Half the gap between two equal eigenvalues, over the noise of the entry between them, is χ with
 # two degrees of freedom. This is its 99.5th percentile.
@@ -42,7 +42,7 @@ def equal_kurtoses(
 def gaussian_kurtoses(white: Samples, W: np.ndarray, kurtoses: np.ndarray) -> np.ndarray:
     """Mark the outputs whose excess kurtosis a search of Gaussian noise could have found."""
     scores = np.abs(kurtoses) * np.sqrt(len(white) / 24 / widening(white, W))
-    return scores < _highest_gaussian_score(2)
+    return scores < highest_gaussian_score(2)
 
 
 def _weighted_squares(block: Array, W: Array) -> tuple[Array, ...]:

@@ -46,7 +46,7 @@ def minimise_mutual_information(
     """
     coarse = coarse_samples(white.fast)
     if white.start is None:
-        W = _near_fastica(coarse or white.fast, random_state)
+        W = near_fastica(coarse or white.fast, random_state)
     else:
         W = polar(white.start) if orthogonal else unit_rows(white.start)
     objective = partial(evaluate, estimator, white.precise_to(tol), orthogonal)
@@ -60,7 +60,7 @@ def minimise_mutual_information(
     return solve_past_saddles(solve, white.fast, coarse, W, max_iter, contrast)[0]
 
 
-def _near_fastica(white: Samples, random_state: Any) -> np.ndarray:
+def near_fastica(white: Samples, random_state: Any) -> np.ndarray:
     def approach(W: np.ndarray, _: int) -> Solution:
         return Solution(fixed_point.approach(white, rational_tanh, W))
 

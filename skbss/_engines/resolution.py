@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.base import Ambiguity
 from .._core.samples import Array, Samples, namespace, row_sums
-from .identifiability import _FRAME, _spectra, equal_spectra, like_rows
+from .identifiability import SPECTRUM_FRAME, equal_spectra, like_rows, output_spectra
 from .robust_whitening import Whitener
 
 _LOUDNESS_ROWS = 4096
@@ -93,7 +93,7 @@ def lagged_noise(
     M is the weighted sum of the lagged covariances and F the whitened matrix. By Bartlett's formula
     it is the mean over frequency of S_i S_j (M(ω) − λ_i F(ω))².
     """
-    spectra = _spectra(white, W, max(_FRAME, 4 * int(lags.max())))
+    spectra = output_spectra(white, W, max(SPECTRUM_FRAME, 4 * int(lags.max())))
     spectra *= np.vecdot(W, W)[:, None]
     frequencies = np.linspace(0, np.pi, spectra.shape[1])
     summed = weights @ np.cos(np.outer(lags, frequencies))

@@ -12,6 +12,7 @@ from .._core.samples import Array, Samples, namespace, subtract
 from .._core.whitening import White, mean_and_covariance
 from .dependence import dependent_outputs
 from .fixed_point import search
+from .identifiability import output_spectra, pair_colour
 from .nonlinearities import rational_tanh
 from .start import inverse_root, polar
 
@@ -23,6 +24,8 @@ _TONE = 2.15  # E[y⁴]: 1.5 for a sine, 1.8 for a sawtooth, and 2.25 for the su
 _DRIFT_BINS, _MOST_DRIFT = 6, 0.1
 _AGREEING = 0.98  # a correlation
 _TONE_ITERATIONS = 100
+_COLOURED, _TIED = 0.2, 0.3  # an output's, and a pair's, correlation at a lag of one
+_BEYOND_CHANCE = 3.5  # deviations
 
 
 def _slow_spectra(white: Samples, W: np.ndarray) -> np.ndarray:
@@ -55,6 +58,32 @@ def entangled(
     is_slow = ((chance > most / 3) | is_smooth & is_blunt) & (np.sum(chance > most) > 1)
     oscillates = power[:, :_DRIFT_BINS].sum(axis=1) < _MOST_DRIFT * power.sum(axis=1)
     return np.flatnonzero(is_slow), np.flatnonzero(is_slow & oscillates)
+
+
+def part_shared_drift(
+    white: Samples, W: np.ndarray, lagged: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Look at the two coloured outputs that `lagged`, their covariance at one lag, ties most.
+
+    A drift's histogram can favour its sum with a quick source, and one lag parts those two exactly.
+    Return W, and the pair if both are smooth and tied beyond chance.
+    """
+    is_coloured = lagged.diagonal() > _COLOURED
+    ties = np.abs(np.triu(lagged, 1)) * np.outer(is_coloured, is_coloured)
+    pair = np.array(np.unravel_index(ties.argmax(), ties.shape))
+    if ties.max() < _TIED:
+        return W, pair[:0]
+    whitener = inverse_root(*np.linalg.eigh(W[pair] @ W[pair].T))
+    (quick, slow), axes = np.linalg.eigh(whitener @ lagged[np.ix_(pair, pair)] @ whitener)
+    if slow > _SMOOTH and quick < slow / 2:
+        parted = W.copy()
+        parted[pair] = axes.T @ whitener @ W[pair]
+        return parted, pair[:0]
+    if lagged.diagonal()[pair].min() < _SMOOTH:  # coloured noise ties such outputs too
+        return W, pair[:0]
+    cycles = ndimage.uniform_filter1d(_slow_spectra(white, W[pair]), 5)
+    chance = cycles[0] @ cycles[1] + pair_colour(output_spectra(white, W[pair]))[0, 1] / len(white)
+    return W, pair if ties.max() > _BEYOND_CHANCE * chance**0.5 else pair[:0]
 
 
 def as_tones(white: Samples, W: np.ndarray) -> np.ndarray | None:

@@ -95,7 +95,8 @@ def inverse_root(eigenvalues: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
     """Scale each row to unit length, which on white data is unit variance."""
-    return matrix / np.maximum(np.sqrt(np.vecdot(matrix, matrix).real), 1e-300)[..., None]
+    lengths = np.sqrt(np.vecdot(matrix, matrix).real)[..., None]
+    return matrix / np.where(lengths > 0, lengths, 1)
 
 
 def unit_phases(values: np.ndarray) -> np.ndarray:

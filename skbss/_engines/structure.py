@@ -15,7 +15,7 @@ import numpy as np
 from .._core.base import Solution
 from .._core.whitening import White
 from . import block_autoregressive, envelopes, learned_density, local_variance
-from .identifiability import _highest_gaussian_score, like_rows
+from .identifiability import highest_gaussian_score, like_rows
 from .noisy_likelihood import Trust, descend
 from .oblique import diagonals
 from .pieces import cut
@@ -39,7 +39,7 @@ _LEAST_CURVATURE = 0.7  # of that for independent outputs
 
 def chance_evidence(group_size: int | np.ndarray) -> np.ndarray:
     """Return the most evidence of a density that a search finds among so many Gaussian sources."""
-    return _highest_gaussian_score(group_size) ** 2
+    return highest_gaussian_score(group_size) ** 2
 
 
 class Models:
@@ -218,7 +218,11 @@ class Models:
 
     def lag_one(self, W: np.ndarray) -> np.ndarray:
         """Return each output's correlation with its previous sample."""
-        return diagonals(W, self._lagged.stack)[1:2].sum(axis=0)
+        return self.lag_one_matrix(W).diagonal()
+
+    def lag_one_matrix(self, W: np.ndarray) -> np.ndarray:
+        """Return the outputs' symmetric covariance at a lag of one."""
+        return W @ self._lagged.stack[1:2].sum(axis=0) @ W.T
 
     def names(self) -> np.ndarray:
         """Name the kind of structure that counts most for each output."""
@@ -235,7 +239,7 @@ def _autoregressions(profiles: np.ndarray, n_samples: int) -> tuple[np.ndarray, 
     orders = np.unique(np.minimum([0, 1, 2, 4, 8, _HIGHEST_ORDER], highest))
     filters, gains = np.zeros((len(orders), n, highest + 1)), np.zeros((len(orders), n))
     for index, order in enumerate(orders):
-        taps, variances = block_autoregressive._levinson(profiles[: order + 1])
+        taps, variances = block_autoregressive.levinson(profiles[: order + 1])
         filters[index, :, : order + 1] = (taps / np.sqrt(variances)).T
         gains[index] = np.log(profiles[0] / variances) / 2
     costs = (orders + (orders > 0)) * np.log(n_samples) / (2 * n_samples)

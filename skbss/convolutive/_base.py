@@ -172,6 +172,10 @@ class ConvolutiveBSS(FittedFilters):
             recording.frame_starts(stft)  # refuses frames that do not fit
         return stft
 
+    def _order(self, filters: Filters, recording: Recording, ratios: np.ndarray) -> np.ndarray:
+        """Return the solver's rows in the order of the components."""
+        return np.arange(len(ratios)) if filters.is_ordered else np.argsort(-ratios, kind="stable")
+
     def _store(self, filters: Filters, recording: Recording, dtype: str) -> np.ndarray:
         """Set the fitted attributes. Return the solver's rows in the order of the components."""
         stft = filters.stft
@@ -185,7 +189,7 @@ class ConvolutiveBSS(FittedFilters):
         powers = output_powers(unmixing, covariance) * np.vecdot(mixing.mT, mixing.mT).real
         total = np.vdot(expansion, expansion @ covariance.sum(axis=0)).real
         ratios = powers.sum(axis=0) / max(total, 1e-300)
-        order = np.arange(len(ratios)) if filters.is_ordered else np.argsort(-ratios, kind="stable")
+        order = self._order(filters, recording, ratios)
 
         complex_dtype = np.result_type(dtype, np.complex64)
         self.components_ = recording.widen(unmixing)[:, order].astype(complex_dtype, order="C")

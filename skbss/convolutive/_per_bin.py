@@ -91,19 +91,11 @@ class PerBinBSS(ConvolutiveBSS):
     def _is_frame_free(self) -> bool:
         return getattr(self, "frame_length", None) is getattr(self, "hop_length", None) is None
 
-    def _store(self, filters: Filters, recording: Recording, dtype: str) -> np.ndarray:
-        if not self._starts_warm() or self.n_components_ != filters.unmixing.shape[1]:
-            return super()._store(filters, recording, dtype)
+    def _order(self, filters: Filters, recording: Recording, ratios: np.ndarray) -> np.ndarray:
+        if not self._starts_warm() or self.n_components_ != len(ratios):
+            return super()._order(filters, recording, ratios)
         last = restart.for_recording(self.components_, recording)
-        order = restart.keeping_places(last, filters.unmixing, recording.covariance(filters.stft))
-        ordered = filters._replace(
-            unmixing=filters.unmixing[:, order],
-            mixing=None if filters.mixing is None else filters.mixing[..., order],
-            per_row={name: values[order] for name, values in (filters.per_row or {}).items()},
-            is_ordered=True,
-        )
-        super()._store(ordered, recording, dtype)
-        return order
+        return restart.keeping_places(last, filters.unmixing, recording.covariance(filters.stft))
 
     def _iterate(self, model: Callable[[np.ndarray], np.ndarray], start: np.ndarray) -> np.ndarray:
         """Sweep over the rows until they settle, given a model's weighted covariances."""

@@ -4,11 +4,11 @@ from typing import Any
 
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
+from .._core.outliers import without_outliers
 from .._core.samples import Samples
 from .._core.validation import warn
 from .._core.whitening import White
 from .._engines import auto, delays
-from .._engines.outliers import without_outliers
 from .._engines.silence import solve_without_silence
 from ..exceptions import IdentifiabilityWarning
 

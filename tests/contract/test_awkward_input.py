@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import signal
 from sklearn.base import clone
 
+from skbss import FastICA
 from skbss.exceptions import DataWarning, IdentifiabilityWarning
 from skbss.hybrid import AutoICA
 from tests.helpers import mix, mixing_matrix, rich_sources, same_db, worst_sdr
@@ -111,6 +112,13 @@ def test_empty_frequency_band(estimator):
     "ignore::skbss.exceptions.IdentifiabilityWarning",
     "ignore::sklearn.exceptions.ConvergenceWarning",
 )
+def test_the_spikes_of_a_source_are_no_glitches():
+    rng = np.random.default_rng(0)
+    spikes = rng.normal(size=20_000) * (rng.random(20_000) < 0.003)
+    S = np.column_stack([200 * spikes, rng.laplace(size=(20_000, 2))])
+    assert worst_sdr(S, FastICA().fit_transform(mix(S))) > 20  # a warning would fail this
+
+
 def test_glitches_are_named(estimator, S, X):
     rows = [17, 2500, 5999]
     X[rows, [0, 2, 0]] += 1000 * X.std() * np.array([1, -1, 1])

@@ -57,7 +57,7 @@ def test_a_size_beyond_the_method_is_refused_under_a_memory_cap():
     messages = json.loads(result.stdout)
     for cls in (cls for cls in EXPORTED if cls.__name__ in sizes):
         message = messages[cls.__name__]
-        assert f"limited to {cls._max_components or 64} " in message
+        assert f"limited to {cls._max_components} " in message
         is_acoustic = cls not in SPARSE and not issubclass(cls, InstantaneousBSS)
         assert ("RoomBSS" if is_acoustic else "Picard") in message
 

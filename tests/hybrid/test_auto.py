@@ -306,6 +306,15 @@ def test_the_densities_are_not_overfitted_among_many_channels():
     assert study_index(ica.components_, A) < study_index(FastICA().fit(X).components_, A)
 
 
+@pytest.mark.parametrize("seed", [14736, 15415])
+def test_a_drift_is_parted_from_a_quick_source(seed):
+    assert reliability.outcome("AutoICA", reliability.draw(seed))["Worst SIR"] > 20
+
+
+def test_smooth_outputs_that_noise_leaves_mixed_are_named():
+    assert reliability.outcome("AutoICA", reliability.draw(15047))["Wrong, with a warning"]
+
+
 @pytest.mark.parametrize("seed", [11362, 12319])
 def test_tones_among_drifts_do_not_hide_a_failure(seed):
     assert not reliability.outcome("AutoICA", reliability.draw(seed))["Silently wrong"]

@@ -7,7 +7,7 @@ from ..._core.base import Solution
 from ..._core.progress import report_step
 from ..._core.samples import Samples
 from ..cumulants import cumulant_matrices
-from ..jacobi import _rotations, principal_axes
+from ..jacobi import plane_rotations, principal_axes
 from ..start import inverse_root, polar, unit_rows
 from .fir import Separation, affordable_depth, as_taps, filtered, stack_covariance
 from .paraunitary import fit_with_length, repeats, unexplored
@@ -84,7 +84,7 @@ def _sweeps(
             for q in range(p + 1, len(W)):
                 own, other, coupling = turned[p, p], turned[q, q], turned[p, q]
                 if q < n:
-                    (cosine,), (sine,) = _rotations((own - other)[None], coupling[None])
+                    (cosine,), (sine,) = plane_rotations((own - other)[None], coupling[None])
                 else:
                     cosine, sine = _one_sided_rotation(own, other, coupling, nearest=p < n_kept)
                 change = max(change, abs(sine))

@@ -74,6 +74,8 @@ def flattening_filters(samples: Samples) -> np.ndarray:
     m, depth = samples.n_channels, affordable_depth(samples, _COLOUR_TAPS, 300)
     own = np.einsum("aibi->iab", stack_covariance(samples, depth).reshape(depth, m, depth, m))
     loading = _COLOUR_FLOOR * own[:, :1, :1] + 10 * _LOADING
+    # Sound at the very edge of a run can leave the estimate indefinite.
+    loading -= np.minimum(np.linalg.eigvalsh(own)[:, :1, None], 0)
     taps = np.linalg.inv(own + loading * np.eye(depth))[:, 0]
     return taps / np.sqrt(taps[:, :1])
 

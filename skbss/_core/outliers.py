@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._core.glitches import find_glitches
-from .._core.samples import Array, Samples, namespace
-from .._core.validation import refuse_non_finite
-from .._core.whitening import fit_whitening, sorted_probe
+from .glitches import find_glitches
+from .samples import Array, Samples, namespace
+from .validation import refuse_non_finite
+from .whitening import fit_whitening, sorted_probe
 
 _FEWEST_ROWS = 500  # to know how far the signal itself reaches
 _USUAL_SHARE = 0.998
@@ -18,6 +18,23 @@ _LESSER_SPIKES = 500
 _SPIKE = 5.0  # deviations
 _WIDEST_TAIL_GAP = 100
 _ROUNDS = 3  # a large glitch hides a smaller one
+_EXCERPT_VALUES = 2**21
+
+
+def holds_glitches(raw: Samples, probe: np.ndarray) -> bool:
+    """Tell whether `find_glitches` finds rows that are no source's own spikes.
+
+    Only an excerpt is examined, since `raw` may be beyond the memory or on a device.
+    """
+    if not len(suspects := find_glitches(raw, probe)):
+        return False
+    if raw.rows is not None:
+        suspects = np.searchsorted(raw.rows, suspects)
+    n_rows = max(_EXCERPT_VALUES // raw.n_channels, _FEWEST_ROWS)
+    others = np.linspace(0, len(raw) - 1, min(n_rows, len(raw))).round().astype(int)
+    positions = np.union1d(suspects[:: len(suspects) * 200 // n_rows + 1], others)
+    _, glitches = without_outliers(Samples(raw.as_real().take(positions).to_numpy()))
+    return bool(np.isin(positions[glitches], suspects).any())
 
 
 def without_outliers(raw: Samples) -> tuple[Samples, np.ndarray]:
