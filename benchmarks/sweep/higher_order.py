@@ -11,7 +11,7 @@ from skbss._engines.start import coarse_size
 
 from .cases import SIZES, Yardstick
 from .floors import Factorization, Product, gradient_steps, whitening
-from .instantaneous import case, non_gaussian
+from .instantaneous import case, non_gaussian, projection
 
 ALL_BUT_THE_LARGEST = SIZES[:-1]
 
@@ -81,6 +81,8 @@ CASES = [
         steps,
         peer=Yardstick("scikit-learn", _scikit_learn),
         throughout=True,
+        score_floor=projection,
+        reason="score bins every value twice",
     ),
     case("Picard", non_gaussian, steps, peer=Yardstick("python-picard", _python_picard)),
     case("Infomax", non_gaussian, steps, peer=Yardstick("MNE", _mne)),
