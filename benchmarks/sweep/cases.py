@@ -134,7 +134,8 @@ class Timer:
 
     def seconds(self, call):
         times = []
-        while sum(times) < 0.05 or (len(times) < 3 and sum(times) < 0.6):
+        while sum(times) < 0.05 or (len(times) < 3 and sum(times) < 1):
+            result = None  # or a large one would make the next call touch new memory
             start = self.clock()
             result = call()
             times.append(self.clock() - start)

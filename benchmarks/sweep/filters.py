@@ -175,14 +175,15 @@ def _responses(n_bins, beams, n_directions):
 
 FRAMES = ((3, 400), (3, 4_000), (20, 400), (20, 4_000), (128, 400))
 SCORE = "score takes logarithms at each point of a spectrogram, and sorts each output"
+FRAMING = "with few channels, cutting and tapering the frames outweighs their FFTs"
 CROSS_FILTERS = f"each step whitens the outputs and correlates them over many lags; {SCORE}"
 CHECKS = "tests the outputs for leaks, and regresses the channels on them"
 CASES = [
     steered("DelayAndSum", covariances, reason="adds up a large covariance in each bin"),
     steered("LCMV", minimum_variance, throughout=True, reason=SCORE),
-    steered("GSC", minimum_variance),
+    steered("GSC", minimum_variance, reason=FRAMING),
     blind("SidelobeCanceller", plane_waves, minimum_variance, ARRAYS),
-    steered("GeometricBSS", geometric, ARRAYS[:-1]),
+    steered("GeometricBSS", geometric, ARRAYS[:-1], reason=FRAMING),
     blind("ParraSpence", plane_waves, parra_spence, FEW, arguments=[2]),
     blind("NguyenThiJutten", crosstalk, cumulant_steps, PAIRS, reason=CROSS_FILTERS),
     blind(
@@ -230,5 +231,6 @@ CASES = [
         source_directions,
         lambda _, beams: _responses(min(len(beams.mixing_), 300), beams, 361),
         sizes=FRAMES,
+        reason="takes a complex exponential for each bin, microphone and angle",
     ),
 ]

@@ -103,20 +103,17 @@ def case(name, floor, transform_floor=filtering, **options):
     return Estimator(name, room, floor=floor, transform_floor=transform_floor, **options)
 
 
-OVERHEAD = "at 1,000 samples, the checks, the alignment and NumPy's calls outweigh the algebra"
 CASES = [
     case(
         "FDICA",
         partial(sweeps, size=N_SOURCES),
         peer=peer("ssspy", ssspy_fdica, 2e6, True),
-        reason=OVERHEAD,
     ),
-    case("AuxIVA", sweeps, peer=pyroomacoustics(pra.bss.auxiva, 6e6), reason=OVERHEAD),
+    case("AuxIVA", sweeps, peer=pyroomacoustics(pra.bss.auxiva, 6e6)),
     case(
         "ILRMA",
         partial(sweeps, n_factor_products=7),
         peer=pyroomacoustics(pra.bss.ilrma, 2e6, True, n_components=16),
-        reason=OVERHEAD,
     ),
     case(
         "FastMNMF",
@@ -124,6 +121,7 @@ CASES = [
         wiener_filtering,
         peer=pyroomacoustics(pra.bss.fastmnmf2, 2e6, n_components=16),
         sizes=(*SIZES[:4], (8, 20_000), (8, 200_000)),
+        reason="transform refits the levels, with divisions at each point",
     ),
     case(
         "RoomBSS",

@@ -115,10 +115,22 @@ def diagonaliser(function, data, peer, largest):
 
 CASES = [
     case("AMUSE", structured, one_matrix, sizes=SIZES),
-    case("MolgedeySchuster", structured, chosen_lag, sizes=SIZES),
+    case(
+        "MolgedeySchuster",
+        structured,
+        chosen_lag,
+        sizes=SIZES,
+        reason="pads and squares spectra to choose the lag",
+    ),
     case("GEVD", structured, one_matrix, sizes=SIZES),
     case("EVD2", structured, weighted_sum(lambda n_lags: n_lags), sizes=SIZES),
-    case("EVD24", structured, weighted_sum(lambda n_lags: 2 * n_lags + 1), sizes=SIZES),
+    case(
+        "EVD24",
+        structured,
+        weighted_sum(lambda n_lags: 2 * n_lags + 1),
+        sizes=SIZES,
+        reason="keeps and reduces the cumulants of each window, to know their noise",
+    ),
     case("SOBI", structured, joint, sizes=SIZES),
     case(
         "SONS",

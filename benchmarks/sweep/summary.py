@@ -44,14 +44,14 @@ def summary(rows, reasons):
 
 def _summarise(name, rows, reason):
     calls = rows[rows["Call"] == rows["Call"].iloc[0]]
-    largest = calls.loc[(calls["Channels"] * calls["Samples"]).idxmax()]
+    slowest = calls.loc[calls["Seconds"].idxmax()]
     peers = rows.dropna(subset="over_peer")
     beside = rows.groupby("Beside")["ratio"].max()
     growth = [_figure(rows[column].max()) for column in ("time_growth", "memory_growth")]
     return {
         "Name": name,
-        "Largest input": f"{largest['Channels']} × {largest['Samples']:,}",
-        "Its time, s": f"{largest['Seconds']:.2g}",
+        "Slowest input": f"{slowest['Channels']} × {slowest['Samples']:,}",
+        "Its time, s": f"{slowest['Seconds']:.2g}",
         "Speed-up": f"{1 / peers['over_peer'].max():.1f} ({peers['Beside'].iloc[0]})"
         if len(peers)
         else "–",
