@@ -37,19 +37,29 @@ _START_ITERATIONS = 30
 
 
 def minimise_entropy_rate(
-    white: White, order: int, tol: float, max_iter: int, random_state: Any
+    white: White, order: int, tol: float, max_iter: int, random_state: Any, earlier: np.ndarray
 ) -> Solution:
-    """Fit a filter of `order` + 1 taps to each output of EBM, then descend on both together."""
+    """Fit a filter of `order` + 1 taps to each output of EBM, then descend on both together.
+
+    A warm start also offers the `earlier` filters. `per_row` holds the new ones.
+    """
     if (W := white.start) is None:
         W = minimise_mutual_information(
             white, EntropyBound(), _START_TOL, _START_ITERATIONS, random_state
         ).unmixing
     cost = EntropyRate(white, order, tol)
-    state = np.hstack([W, cost.starting_filters(W)])
+    taps = cost.starting_filters(W)
+    if white.start is not None and earlier.shape == taps.shape:
+        is_better = cost.rates(W, earlier).rate < cost.rates(W, taps).rate
+        taps[is_better] = earlier[is_better]
+    state = np.hstack([W, taps])
     solution = QuasiNewton(cost.move, resolution=tol).minimise(cost.evaluate, state, tol, max_iter)
     W, taps = np.hsplit(solution.unmixing, [len(W)])
-    negentropy = cost.rates(W, taps).negentropy
-    return solution._replace(unmixing=W, ambiguity=_ambiguity(white.fast, W, order, negentropy))
+    return solution._replace(
+        unmixing=W,
+        ambiguity=_ambiguity(white.fast, W, order, cost.rates(W, taps).negentropy),
+        per_row={"filters_": cost.normalised(W, taps)},
+    )
 
 
 class _Rates(NamedTuple):
@@ -139,6 +149,11 @@ class EntropyRate:
         gain = self.rates(W, predictors).rate - self.rates(W, taps).rate
         # Gaussian outputs gain this much by chance, as every phase fits them.
         return np.where(gain[:, None] > (self._order + 1) / self._count, taps, predictors)
+
+    def normalised(self, W: np.ndarray, taps: np.ndarray) -> np.ndarray:
+        """Scale each filter to an output of unit variance, with its largest tap positive."""
+        largest = np.take_along_axis(taps, np.abs(taps).argmax(axis=1)[:, None], axis=1)
+        return _unit_power(self._lag_covariances(W)[1], taps * np.sign(largest))
 
     def _lag_covariances(self, W: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return E[y_k(t−i) z_l(t−j)] as [i, k, j, l], and E[y_k(t−i) y_k(t−j)] as [k, i, j]."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from .._core.backends import to_numpy
 from .._core.base import InstantaneousBSS, Solution
 from .._core.docs import fill_docstring
 from .._core.parameters import COUNT, NONE, Rule, either
@@ -42,6 +43,8 @@ class ERBM(InstantaneousBSS):
     %(attributes)s
     order_ : int
         The order used.
+    filters_ : ndarray of shape (n_components, order_ + 1)
+        The taps that turn each source into its innovations, at unit variance.
     %(iteration_attributes)s
 
     See Also
@@ -102,4 +105,7 @@ class ERBM(InstantaneousBSS):
     def _solve(self, white: White) -> Solution:
         order = self.order or len(default_lags(white.fast, _DEFAULT_ORDER))
         self.order_ = check_lag(white.fast, int(order))
-        return minimise_entropy_rate(white, self.order_, self.tol, self.max_iter, self.random_state)
+        earlier = to_numpy(getattr(self, "filters_", [])).astype(float)
+        return minimise_entropy_rate(
+            white, self.order_, self.tol, self.max_iter, self.random_state, earlier
+        )
