@@ -17,6 +17,10 @@ _ONE_CHANNEL = 0.99  # of a unit pattern
 _LESSER_SPIKES = 500
 _SPIKE = 5.0  # deviations
 _WIDEST_TAIL_GAP = 100
+_MOST_LINES = 4
+_ON_LINE = 0.98  # a cosine
+_QUARTILE = 0.6745  # of a Gaussian
+_FAINT_BULK = 0.2  # deviations
 _ROUNDS = 3  # a large glitch hides a smaller one
 _EXCERPT_VALUES = 2**21
 
@@ -74,7 +78,7 @@ def _are_signal(raw: Samples, rest: Samples, suspects: np.ndarray) -> np.ndarray
     probe = sorted_probe(rest)
     whitening, shapes = fit_whitening(rest, probe), _shapes(raw, probe, suspects)
     rank = len(whitening.matrix)
-    far = whitening.apply(raw.take(suspects), rank).to_numpy()
+    white, far = whitening.apply(rest, rank), whitening.apply(raw.take(suspects), rank).to_numpy()
     # Fewer spikes make a source if nothing else, or only weak noise, takes its place.
     lengths = np.linalg.norm(far, axis=0)
     sizes = np.linalg.norm(_in_spreads(raw, probe, suspects), axis=0)
@@ -83,7 +87,36 @@ def _are_signal(raw: Samples, rest: Samples, suspects: np.ndarray) -> np.ndarray
     if _is_a_source(shapes, suspects, _FEW_SPIKES if has_room else _MANY_SPIKES):
         return np.ones(len(suspects), dtype=bool)
     is_spread = np.abs(shapes).max(axis=0) < _ONE_CHANNEL
-    return is_spread & _in_a_tail(whitening.apply(rest, rank), far)
+    return is_spread & _in_a_tail(white, far) | _on_an_idle_line(white, far, suspects)
+
+
+def _on_an_idle_line(white: Samples, far: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Mark the columns of `far` that share a direction in which the other rows hold no source."""
+    lengths = np.linalg.norm(far, axis=0) + 1e-100
+    marked, is_left = np.zeros(len(lengths), dtype=bool), np.ones(len(lengths), dtype=bool)
+    for _ in range(min(white.n_channels, _MOST_LINES)):
+        longest = np.argmax(lengths * is_left)
+        line = far[:, longest] / lengths[longest]
+        on_line = is_left & (np.abs(line @ far) > _ON_LINE * lengths)
+        is_left &= ~on_line
+        if _count_events(positions[on_line]) >= _FEW_SPIKES and _is_idle(white, line):
+            marked |= on_line & (lengths[longest] > 2 * lengths[on_line].min())
+    return marked
+
+
+def _is_idle(white: Samples, line: np.ndarray) -> bool:
+    """Tell whether, but for spikes, this direction holds almost nothing or only white noise."""
+    output = white.project(line[None]).to_numpy()[0]
+    output = output - np.median(output)
+    if (bulk := np.median(np.abs(output)) / _QUARTILE) < _FAINT_BULK:
+        return True
+    is_usual = np.abs(output) < _SPIKE * bulk
+    others = (_energies(white) - output**2)[is_usual]
+    y = output[is_usual] / output[is_usual].std()
+    # A sum of many sources looks Gaussian, but it is large when the other directions are.
+    tie = np.mean((y**2 - 1) * (others - others.mean())) / (2**0.5 * others.std() + 1e-100)
+    departures = np.mean(y[1:] * y[:-1]), np.mean(y**4 - 3) / 24**0.5, tie
+    return bool(np.abs(departures).max() < _SPIKE / len(y) ** 0.5)
 
 
 def _in_a_tail(white: Samples, far: np.ndarray) -> np.ndarray:
@@ -143,9 +176,13 @@ def _shapes(raw: Samples, probe: np.ndarray, positions: np.ndarray) -> np.ndarra
     return spikes / (np.linalg.norm(spikes, axis=0) + 1e-100)
 
 
+def _count_events(positions: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(positions) > 1)) + 1
+
+
 def _is_a_source(shapes: np.ndarray, positions: np.ndarray, fewest: int) -> bool:
     """Tell whether these are enough spikes that share one pattern over several channels."""
-    if np.count_nonzero(np.diff(positions) > 1) + 1 < fewest:
+    if _count_events(positions) < fewest:
         return False
     patterns, sizes, _ = np.linalg.svd(shapes, full_matrices=False)
     is_shared = sizes[0] ** 2 > 0.9 * len(positions)

@@ -18,6 +18,7 @@ from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_
 from .dependence import dependent_outputs, find_dependence
 from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussian_outputs
 from .nonlinearities import tanh
+from .peak_leaks import without_peak_leaks
 from .quasi_newton import Point, QuasiNewton, solve_pairs
 from .start import unit_rows
 
@@ -44,17 +45,22 @@ def separate(
         W = fixed_point.search(white, tanh, _START_TOL, _START_ITERATIONS, random_state).unmixing
         start = starting_parameters(len(W), n_terms)
 
-    def solve(parameters: np.ndarray, most: int) -> Solution:
-        likelihood = _Likelihood(white.precise_to(100 * tol))
-        return QuasiNewton(_move_rows, _RESOLUTION).minimise(likelihood, parameters, tol, most)
+    def solve(parameters: np.ndarray, done: int = 0, is_free: Any = True) -> Solution:
+        likelihood = _Likelihood(white.precise_to(100 * tol), is_free)
+        optimiser = QuasiNewton(_move_rows, _RESOLUTION)
+        solution = optimiser.minimise(likelihood, parameters, tol, max_iter - done)
+        return solution._replace(n_iter=done + solution.n_iter)
 
-    n, solution = len(W), solve(np.hstack([W, start]), max_iter)
+    n, solution = len(W), solve(np.hstack([W, start]))
     mixed, turned = find_dependence(white.fast, solution.unmixing[:, :n])
     if turned is not None:
         # A density of several modes also fits a sum of discrete sources.
-        start = starting_parameters(n, n_terms)
-        again = solve(np.hstack([turned, start]), max_iter - solution.n_iter)
-        solution = again._replace(n_iter=solution.n_iter + again.n_iter)
+        solution = solve(np.hstack([turned, starting_parameters(n, n_terms)]), solution.n_iter)
+    parted = without_peak_leaks(white.fast, W := solution.unmixing[:, :n])
+    if (is_held := (parted != W).any(axis=1, keepdims=True)).any():
+        start = np.where(is_held, starting_parameters(n, n_terms), solution.unmixing[:, n:])
+        solution = solve(np.hstack([parted, start]), solution.n_iter, ~is_held)
+    if turned is not None or is_held.any():
         mixed = dependent_outputs(white.fast, solution.unmixing[:, :n])
     W, mixtures = solution.unmixing[:, :n], Mixtures(solution.unmixing[:, n:])
     densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape
@@ -74,10 +80,13 @@ def _move_rows(parameters: np.ndarray, step: np.ndarray) -> np.ndarray:
 
 
 class _Likelihood:
-    """The objective. Its error is the recent gain in likelihood, for each entry of W."""
+    """The objective. Its error is the recent gain in likelihood, for each entry of W.
 
-    def __init__(self, white: Samples) -> None:
-        self._white = white
+    `is_free` is a column that marks the rows of W that may move.
+    """
+
+    def __init__(self, white: Samples, is_free: Any = True) -> None:
+        self._white, self._is_free = white, is_free
         self._recent_losses: deque[float] = deque(maxlen=_WINDOW)
 
     def __call__(self, parameters: np.ndarray) -> Point:
@@ -93,13 +102,13 @@ class _Likelihood:
         relative = correlation - np.eye(n)
         relative -= relative.diagonal()[:, None] * (W @ W.T)  # the rows stay of unit length
         slope = slope + mixtures.derivatives(*(mean[..., None] for mean in means))[..., 0]
-        gradient = np.hstack([relative, slope])
+        gradient = np.hstack([relative * self._is_free, slope])
 
         # Far from the fit, the model's information is not the data's: damp it by the slope.
         damping = stiffness + _RIDGE + np.abs(slope).max(axis=1, keepdims=True)
         information, score_power = mixtures.information()
         inverses = np.linalg.inv(information + damping[..., None] * np.eye(slope.shape[1]))
-        precondition = partial(_precondition, score_power, inverses)
+        precondition = partial(_precondition, score_power, inverses, self._is_free)
 
         expected_gain = np.vdot(gradient, precondition(gradient)) / 2
         gain = max(self._recent_losses, default=loss) - loss
@@ -108,11 +117,13 @@ class _Likelihood:
         return Point(loss, noise, gradient, precondition, error, accept)
 
 
-def _precondition(power: np.ndarray, inverses: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def _precondition(
+    power: np.ndarray, inverses: np.ndarray, is_free: Any, gradient: np.ndarray
+) -> np.ndarray:
     """Apply AMICA's Newton step to W, and Fisher scoring to each density."""
     n = len(gradient)
     pairs = solve_pairs(np.outer(power, np.ones(n)), gradient[:, :n], CURVATURE_FLOOR)
-    return np.hstack([pairs, np.vecdot(inverses, gradient[:, None, n:])])
+    return np.hstack([pairs * is_free, np.vecdot(inverses, gradient[:, None, n:])])
 
 
 def _sums(

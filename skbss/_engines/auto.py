@@ -9,7 +9,7 @@ from .._core.samples import Samples, subtract
 from .._core.whitening import White, mean_and_covariance
 from . import learned_density, slow, time_frequency
 from .dependence import find_dependence, turn_to_skewness
-from .false_optima import has_strayed, sharper_turn, without_spikes
+from .false_optima import has_strayed, sharper_turn
 from .fixed_point import search
 from .mutual_information import near_fastica
 from .noisy_likelihood import (
@@ -21,6 +21,7 @@ from .noisy_likelihood import (
     solve_warily,
 )
 from .nonlinearities import rational_tanh
+from .peak_leaks import without_peak_leaks
 from .start import coarse_samples, inverse_root, unit_rows
 from .structure import JOINT, SHAPE, Models, chance_evidence
 
@@ -66,6 +67,7 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
     W, models = fit.finished(), fit.models
     ambiguity = Ambiguity(alike, _ALIKE) if len(alike) else None
     if not is_coupled:
+        W = without_peak_leaks(white.fast, W)
         W, tied = slow.part_shared_drift(white.fast, W, models.lag_one_matrix(W))
         ambiguity = ambiguity or (Ambiguity(tied, _TIED) if len(tied) else None)
     solution = Solution(W, min(fit.n_iter, max_iter), fit.solution.converged, ambiguity)
@@ -156,8 +158,7 @@ class _Fit:
             W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], self.trust, W)
         if white.start is None and models.used[:, JOINT].mean() > 0.7:
             W = despite_coloured_noise(models.frames, self.trust, self._start, W)
-        is_spiky = (models.gains[:, SHAPE] > _NARROW) & (np.abs(models.lag_one(W)) < _QUICK)
-        return without_spikes(W, is_spiky, len(white.fast))
+        return W
 
 
 def _approach(white: Samples, W: np.ndarray, max_iter: int) -> np.ndarray:

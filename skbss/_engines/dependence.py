@@ -13,6 +13,7 @@ from .start import polar, unit_rows
 
 _CROSS_SKEW = 0.1  # of E[a² b] / √E[a⁴ b²]
 _SKEW_ITERATIONS = 20
+_HEAVY = 1.0  # an excess kurtosis
 
 
 def dependent_outputs(white: Samples, W: np.ndarray) -> Ambiguity | None:
@@ -33,7 +34,8 @@ def find_dependence(white: Samples, W: np.ndarray) -> tuple[Ambiguity | None, np
     lighter = np.minimum.outer(kurtosis, kurtosis)
     spread = np.sqrt(np.maximum(kurtosis + 2, 0))  # of an output's square
     exclusive = (lighter < 0) & (fourth - 1 < lighter / 6 - noise * np.outer(spread, spread))
-    dependent = skewed | exclusive
+    # Two sounds that take turns are exclusive too, but then one has heavy tails.
+    dependent = skewed | exclusive & (np.maximum.outer(kurtosis, kurtosis) < _HEAVY)
     np.fill_diagonal(dependent, False)
     if not dependent.any():
         return None, None

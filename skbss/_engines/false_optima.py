@@ -11,7 +11,6 @@ _FAR_MOVE = 0.1
 _MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
 _COLLAPSE = -1.0  # the log determinant of unit rows
 _PROBED_SAMPLES = 5000
-_CHANCE_DEVIATIONS = 10  # since the other output may be large at a spike
 _TIED = 0.4  # the correlation of two outputs' sizes
 _SHARP = 0.5  # a negentropy that a few slow cycles seldom reach by chance
 
@@ -56,12 +55,3 @@ def sharper_turn(white: Samples, W: np.ndarray) -> np.ndarray | None:
     turned = W.copy()
     turned[pair] = rows[list(np.unravel_index(merits.argmax(), merits.shape))]
     return turned
-
-
-def without_spikes(W: np.ndarray, is_spiky: np.ndarray, n_samples: int) -> np.ndarray:
-    """Remove the spiky, white outputs from any other that correlates with them beyond chance.
-
-    A learned density has room in its tails for one great spike, so it does not resist that leak.
-    """
-    leaks = W @ W.T * np.outer(~is_spiky, is_spiky)
-    return unit_rows(W - leaks * (np.abs(leaks) > _CHANCE_DEVIATIONS / n_samples**0.5) @ W)

@@ -64,6 +64,10 @@ class AMICA(InstantaneousBSS):
     as one sample keeps each term from collapsing. EM needs exponents of at most 2; those above it
     fit light tails better. There is no rejection of unlikely samples: use `sample_mask`.
 
+    In sensor noise, the likelihood can favour an output that holds another source's rare spikes,
+    because that cancels some noise. If the other's peaks show such a leak plainly, it is
+    subtracted, and that row is held while the rest is fitted again.
+
     References
     ----------
     .. [1] J. A. Palmer, S. Makeig, K. Kreutz-Delgado and B. D. Rao, "Newton method for the ICA

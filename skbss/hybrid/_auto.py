@@ -68,8 +68,8 @@ class AutoICA(InstantaneousBSS):
     -----
     A glitch is a row that is 100 deviations out in some channel, or that once white is four times
     as long as 99.8% of the rows, or about twice if the tails are light. Spikes that recur with one
-    pattern over the channels are a source, and stay. The data and its MDCT are held in memory, in
-    float32.
+    pattern over the channels, or in a direction that otherwise holds only noise, are a source, and
+    stay. The data and its MDCT are held in memory, in float32.
 
     Examples
     --------

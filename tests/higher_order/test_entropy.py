@@ -244,3 +244,13 @@ def test_the_order_of_erbm_adapts_to_short_segments():
     assert ERBM().fit(X, segments=segments).order_ == 3
     with pytest.raises(ValueError, match="lag of 9 is too long"):
         ERBM(order=9).fit(X, segments=segments)
+
+
+def test_the_filters_of_erbm_give_back_the_innovations():
+    innovations = standardise(np.random.default_rng(0).laplace(size=SHAPE))
+    X = mix(signal.lfilter([1], [1, -0.9], innovations, axis=0))
+    erbm = ERBM(order=2).fit(X)
+    pairs = zip(erbm.filters_, erbm.transform(X).T, strict=True)
+    found = np.column_stack([signal.lfilter(taps, 1, source) for taps, source in pairs])
+    assert worst_sdr(innovations, found) > 20
+    assert found.std(axis=0) == pytest.approx(1, abs=0.01)
