@@ -28,6 +28,7 @@ _START_ITERATIONS = 40
 _WINDOW = 10  # iterations, over which the gain is compared with `tol`
 _RIDGE = 1e-4  # terms that overlap make a Fisher matrix nearly singular
 _RESOLUTION = 1e-7
+_GROSS_LEAK = 0.2  # the sources of real EEG correlate by less, at their peaks too
 
 
 def separate(
@@ -56,7 +57,7 @@ def separate(
     if turned is not None:
         # A density of several modes also fits a sum of discrete sources.
         solution = solve(np.hstack([turned, starting_parameters(n, n_terms)]), solution.n_iter)
-    parted = without_peak_leaks(white.fast, W := solution.unmixing[:, :n])
+    parted = without_peak_leaks(white.fast, W := solution.unmixing[:, :n], _GROSS_LEAK)
     if (is_held := (parted != W).any(axis=1, keepdims=True)).any():
         start = np.where(is_held, starting_parameters(n, n_terms), solution.unmixing[:, n:])
         solution = solve(np.hstack([parted, start]), solution.n_iter, ~is_held)

@@ -12,7 +12,6 @@ from scipy import fft, ndimage
 from .._core.samples import Samples
 from .start import unit_rows
 
-_LEAST_LEAK = 0.07  # a correlation
 _N_PEAKS, _TOWERING = 6, 50  # and their mean power, for unit variance
 _AGREEMENT = 0.25  # of the share at the peaks with the correlation
 _BEYOND_CHANCE = 5  # deviations
@@ -21,12 +20,12 @@ _MOST_PAIRS = 8
 _MOST_SAMPLES = 2**18
 
 
-def without_peak_leaks(white: Samples, W: np.ndarray) -> np.ndarray:
-    """Return the unit rows W, each less what the peaks of another output show it to hold."""
+def without_peak_leaks(white: Samples, W: np.ndarray, least: float = 0.07) -> np.ndarray:
+    """Return the unit rows W, less each leak of over `least` that another output's peaks show."""
     W, correlations = W.copy(), np.abs(np.triu(W @ W.T, 1))
     for index in np.argsort(-correlations, axis=None)[:_MOST_PAIRS]:
         pair = np.array(np.unravel_index(index, correlations.shape))
-        if min(correlations.flat[index], abs(W[pair[0]] @ W[pair[1]])) > _LEAST_LEAK:
+        if min(correlations.flat[index], abs(W[pair[0]] @ W[pair[1]])) > least:
             W[pair] = _parted(white, W[pair])
     return W
 
