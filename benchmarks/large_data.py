@@ -18,6 +18,7 @@ import numpy as np
 import sklearn
 from distributed import Client, LocalCluster, wait
 from scipy import signal
+from sklearn.callback import FitCallback
 
 import skbss
 from skbss.metrics import study_index
@@ -67,7 +68,7 @@ def memmap_rows(gigabytes, n_channels=16):
             }
 
 
-class Clock:
+class Clock(FitCallback):
     """A callback that notes when each step of a fit ends."""
 
     def __init__(self):
@@ -76,10 +77,6 @@ class Clock:
     def on_fit_task_end(self, estimator, context):
         if context.task_name == "iteration":
             self.times.append(time.perf_counter())
-
-    def setup(self, estimator, context): ...
-    def on_fit_task_begin(self, estimator, context): ...
-    def teardown(self, estimator, context): ...
 
 
 def dask_rows(n_channels=64, n_chunks=48):

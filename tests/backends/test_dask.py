@@ -6,6 +6,7 @@ import sklearn
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.callback import FitCallback
 
 from skbss import JADE, SOBI, FastICA, Picard
 from skbss._core import partitions
@@ -129,7 +130,7 @@ def test_what_reaches_the_client_does_not_grow_with_the_samples(estimator):
     assert largest_result(200_000) < 1.1 * largest_result(20_000)
 
 
-class StopsAWorker:
+class StopsAWorker(FitCallback):
     """A callback for the third step of a fit."""
 
     def __init__(self, cluster):
@@ -139,10 +140,6 @@ class StopsAWorker:
         self.n_steps += 1
         if self.n_steps == 3:
             self.cluster.sync(self.cluster.workers[0].close)
-
-    def setup(self, estimator, context): ...
-    def on_fit_task_begin(self, estimator, context): ...
-    def teardown(self, estimator, context): ...
 
 
 @pytest.mark.filterwarnings(

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.callback import ProgressBar
+from sklearn.callback import FitCallback, ProgressBar
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
@@ -13,14 +13,12 @@ from skbss import FOBI, FastICA, Picard
 from tests.helpers import ESTIMATORS, mix, rich_sources
 
 
-class Log:
+class Log(FitCallback):
     def __init__(self):
         self.events = []
 
     def setup(self, estimator, context):
         self.events.append("setup")
-
-    def on_fit_task_begin(self, estimator, context): ...
 
     def on_fit_task_end(self, estimator, context):
         self.events.append(context.task_name)
