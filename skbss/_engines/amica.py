@@ -16,6 +16,7 @@ from . import fixed_point
 from .corroboration import unless_spectra_agree
 from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_parameters
 from .dependence import dependent_outputs, find_dependence
+from .false_optima import with_sparser_rows
 from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussian_outputs
 from .nonlinearities import tanh
 from .peak_leaks import without_peak_leaks
@@ -52,12 +53,13 @@ def separate(
         solution = optimiser.minimise(likelihood, parameters, tol, max_iter - done)
         return solution._replace(n_iter=done + solution.n_iter)
 
-    n, solution = len(W), solve(np.hstack([W, start]))
+    n, fastica, solution = len(W), W, solve(np.hstack([W, start]))
     mixed, turned = find_dependence(white.fast, solution.unmixing[:, :n])
     if turned is not None:
         # A density of several modes also fits a sum of discrete sources.
         solution = solve(np.hstack([turned, starting_parameters(n, n_terms)]), solution.n_iter)
     parted = without_peak_leaks(white.fast, W := solution.unmixing[:, :n], _GROSS_LEAK)
+    parted = with_sparser_rows(white.fast, fastica, parted)
     if (is_held := (parted != W).any(axis=1, keepdims=True)).any():
         start = np.where(is_held, starting_parameters(n, n_terms), solution.unmixing[:, n:])
         solution = solve(np.hstack([parted, start]), solution.n_iter, ~is_held)

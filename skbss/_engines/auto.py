@@ -9,7 +9,7 @@ from .._core.samples import Samples, subtract
 from .._core.whitening import White, mean_and_covariance
 from . import learned_density, slow, time_frequency
 from .dependence import find_dependence, turn_to_skewness
-from .false_optima import has_strayed, sharper_turn
+from .false_optima import has_strayed, sharper_turn, with_sparser_rows
 from .fixed_point import search
 from .mutual_information import near_fastica
 from .noisy_likelihood import (
@@ -158,7 +158,7 @@ class _Fit:
             W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], self.trust, W)
         if white.start is None and models.used[:, JOINT].mean() > 0.7:
             W = despite_coloured_noise(models.frames, self.trust, self._start, W)
-        return W
+        return with_sparser_rows(white.fast, self._start, W)
 
 
 def _approach(white: Samples, W: np.ndarray, max_iter: int) -> np.ndarray:

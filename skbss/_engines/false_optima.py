@@ -1,8 +1,9 @@
 """Notice where learned models have ended in a false optimum, and find the way out."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from .._core.samples import Samples
+from .._core.samples import Array, Samples, row_sums
 from .learned_density import negentropies
 from .pieces import Pieces
 from .start import unit_rows
@@ -12,6 +13,8 @@ _MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
 _COLLAPSE = -1.0  # the log determinant of unit rows
 _PROBED_SAMPLES = 5000
 _TIED = 0.4  # the correlation of two outputs' sizes
+_SAME_OUTPUT = 0.98  # a correlation
+_SPARSE, _BLURRED = 0.25, 1.1  # a mean size at unit variance, and its growth
 _SHARP = 0.5  # a negentropy that a few slow cycles seldom reach by chance
 
 
@@ -55,3 +58,27 @@ def sharper_turn(white: Samples, W: np.ndarray) -> np.ndarray | None:
     turned = W.copy()
     turned[pair] = rows[list(np.unravel_index(merits.argmax(), merits.shape))]
     return turned
+
+
+def with_sparser_rows(white: Samples, start: np.ndarray, W: np.ndarray) -> np.ndarray:
+    """Return unit rows W, but those of `start` where its outputs were plainly rarer spikes.
+
+    Nearly all the values of rare spikes and of their sum lie in one narrow peak, so a learned
+    density hardly tells them apart. Their mean size does.
+    """
+    start = start[linear_sum_assignment(np.abs(W @ start.T), maximize=True)[1]]
+    rows = np.flatnonzero(np.abs(np.vecdot(start, W)) < _SAME_OUTPUT)
+    both = np.vstack([start[rows], W[rows]])
+    probed = both @ white.spread(_PROBED_SAMPLES // 10).to_numpy()
+    middle = np.median(probed, axis=1, keepdims=True)
+    if np.median(np.abs(probed - middle), axis=1).min(initial=1) > _SPARSE:
+        return W
+    before, after = np.split(white.mean(_size_sums, both, middle)[0], 2)
+    rows = rows[(before < _SPARSE) & (after > _BLURRED * before)]
+    restored = W.copy()
+    restored[rows] = start[rows]
+    return restored if abs(np.linalg.det(restored)) > abs(np.linalg.det(W)) / 2 else W
+
+
+def _size_sums(block: Array, W: Array, middle: Array) -> tuple[Array]:
+    return (row_sums(abs(W @ block - middle)),)

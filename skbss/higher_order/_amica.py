@@ -66,7 +66,8 @@ class AMICA(InstantaneousBSS):
 
     In sensor noise, the likelihood can favour an output that holds another source's rare spikes,
     because that cancels some noise. If the other's peaks show such a leak plainly, it is
-    subtracted, and that row is held while the rest is fitted again.
+    subtracted, and that row is held while the rest is fitted again. So is a row of FastICA's that
+    had rare spikes to itself, where the likelihood has settled on the sum of two such sources.
 
     References
     ----------

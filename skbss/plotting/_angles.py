@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..transforms import mdct
 from ._axes import axes_or_new
+from ._checks import checked_signals
 from ._labels import VERBATIM
-from ._signals import _checked
 
 _MOST_POINTS = 10_000
 _N_BINS = 180
@@ -104,7 +104,7 @@ def _coefficients(
     X: ArrayLike, estimator: Any, channels: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Return two channels' coefficients, the estimator's angles in them, and their names."""
-    signals, names = _checked(X, None, None)
+    signals, names = checked_signals(X, None, None)
     pair, n_channels = np.asarray(channels), len(names)
     if pair.shape != (2,) or pair.dtype.kind != "i" or len(set(pair) & set(range(n_channels))) != 2:
         raise ValueError(

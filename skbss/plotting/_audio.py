@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._signals import _checked
+from ._checks import checked_signals
 
 _PEAK = 0.9 * 32767  # leaves room for the overshoot of the browser's resampling
 _LOWEST_RATE, _HIGHEST_RATE = 3000, 384_000  # outside these, a browser shows a dead player
@@ -59,7 +59,7 @@ def audio_player(S: ArrayLike, sfreq: float, *, names: Sequence | str | None = N
     >>> audio_player(speech.data[:, 0], speech.sfreq, names="first voice")
     <audio players for ['first voice']; display this in a notebook to listen>
     """
-    signals, captions = _checked(S, sfreq, [names] if isinstance(names, str) else names)
+    signals, captions = checked_signals(S, sfreq, [names] if isinstance(names, str) else names)
     if np.iscomplexobj(signals):
         raise ValueError("A complex signal cannot be played. Pass its real part.")
     if sfreq is None or not _LOWEST_RATE <= sfreq <= _HIGHEST_RATE:

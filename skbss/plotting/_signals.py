@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
-from sklearn.utils.validation import check_array
 
-from .._core.parameters import COUNT, NONE, check_parameters, either
 from ._axes import axes_or_new
-from ._labels import VERBATIM, column_names, label_ticks
+from ._checks import checked_signals
+from ._labels import VERBATIM, label_ticks
 
 _N_COLUMNS = 1500  # about the pixels across a figure
-_MOST_SIGNALS = 1024
 _DYNAMIC_RANGE_DB = 80
 
 
@@ -47,7 +45,7 @@ def plot_sources(
     >>> len(plot_sources(make_sources(1000, 3, random_state=0), sfreq=250))
     3
     """
-    signals, names = _checked(S, sfreq, names, gaps=True)
+    signals, names = checked_signals(S, sfreq, names, gaps=True)
     signals, rows = signals.real, np.arange(len(signals))
     if len(signals) > 2 * _N_COLUMNS:
         starts = np.arange(_N_COLUMNS) * len(signals) // _N_COLUMNS
@@ -99,7 +97,7 @@ def plot_spectra(
     >>> len(plot_spectra(make_sources(5000, 3, "autoregressive", random_state=0)))
     3
     """
-    signals, names = _checked(S, sfreq, names, frame_length)
+    signals, names = checked_signals(S, sfreq, names, frame_length)
     length = min(frame_length or np.clip(len(signals) // 8, 16, 1024), len(signals))
     densities = [_densities(signal, length, 1)[0] for signal in signals.T]
     ax = axes_or_new(ax)
@@ -147,7 +145,7 @@ def plot_spectrograms(
     >>> len(plot_spectrograms(speech.data, sfreq=speech.sfreq))
     3
     """
-    signals, names = _checked(S, sfreq, names, frame_length)
+    signals, names = checked_signals(S, sfreq, names, frame_length)
     length = min(frame_length or np.clip(2 * int(len(signals) ** 0.5), 16, 512), len(signals))
     ax = axes_or_new(ax, figsize=(8, _height(len(names), 1.4)))
     images = []
@@ -162,33 +160,6 @@ def plot_spectrograms(
     ax.set(xlabel=_time_label(sfreq), ylim=(0.53 - len(names), 0.47))
     ax.set_ylabel(f"{_frequency_label(sfreq)}: {lowest:g} to {highest:g} in each")
     return images
-
-
-def _checked(
-    S: Any,
-    sfreq: float | None,
-    names: Sequence | None,
-    frame_length: int | None = None,
-    gaps: bool = False,
-) -> tuple[np.ndarray, list]:
-    values = {"sfreq": sfreq, "frame_length": frame_length}
-    check_parameters("the plot", values, {"frame_length": either(COUNT, NONE)})
-    is_complex = np.iscomplexobj(S)
-    signals = check_array(
-        np.real(np.asarray(S)) if is_complex else S,
-        dtype=["float64", "float32"],
-        ensure_2d=False,
-        ensure_all_finite="allow-nan" if gaps else True,
-        ensure_min_samples=2,
-        input_name="S",
-    )
-    signals = (np.asarray(S) if is_complex else signals).reshape(len(signals), -1)
-    if signals.shape[1] > _MOST_SIGNALS:
-        raise ValueError(
-            f"S has {signals.shape[1]} columns, and at most {_MOST_SIGNALS} are drawn. Is it "
-            "transposed? The shape must be (n_samples, n_signals)."
-        )
-    return signals, column_names(S, signals.shape[1], names)
 
 
 def _densities(signal: np.ndarray, length: int, most_columns: int) -> np.ndarray:

@@ -6,6 +6,7 @@ import pytest
 from skbss import AMICA, AutoICA, FastICA
 from skbss._core.outliers import without_outliers
 from skbss._core.samples import Samples
+from skbss._engines.false_optima import with_sparser_rows
 from skbss._engines.peak_leaks import without_peak_leaks
 from skbss._engines.start import unit_rows
 from skbss.datasets import make_mixture, make_sources
@@ -55,7 +56,15 @@ def test_sources_that_correlate_for_other_reasons_are_left_alone(draw, seed):
     assert np.array_equal(without_peak_leaks(Samples(np.linalg.solve(rows, S.T)), rows), rows)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_rare_spikes_are_not_given_up_for_their_sum():
+    rng = np.random.default_rng(0)
+    white = Samples(standardise(np.c_[spikes(rng), spikes(rng), rng.laplace(size=N_SAMPLES)]).T)
+    apart, summed = np.eye(3), unit_rows(np.array([[1, 0.9, 0], [-0.9, 1, 0], [0, 0, 1]]))
+    assert np.array_equal(with_sparser_rows(white, apart[::-1], summed), apart)
+    assert np.array_equal(with_sparser_rows(white, summed, apart), apart)
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_amica_does_not_mix_spiky_sources_to_cancel_their_noise(seed):
     rng = np.random.default_rng(seed)
     S = standardise(np.c_[spikes(rng), spikes(rng, 0.01), spikes(rng, 0.01)])
