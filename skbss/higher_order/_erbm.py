@@ -43,7 +43,7 @@ class ERBM(InstantaneousBSS):
     %(attributes)s
     order_ : int
         The order used.
-    filters_ : ndarray of shape (n_components, order_ + 1)
+    filters_ : ndarray of shape (n_components, order + 1)
         The taps that turn each source into its innovations, at unit variance.
     %(iteration_attributes)s
 
