@@ -22,6 +22,7 @@ from .nonlinearities import tanh
 from .peak_leaks import without_peak_leaks
 from .quasi_newton import Point, QuasiNewton, solve_pairs
 from .start import unit_rows
+from .tones import shared_tones
 
 DENSITIES = "density_weights_", "density_locations_", "density_scales_", "density_shapes_"
 _START_TOL = 1e-4
@@ -70,7 +71,7 @@ def separate(
     gaussian = unless_spectra_agree(white, W, unskewed_gaussian_outputs(white.fast, W))
     return solution._replace(
         unmixing=W,
-        ambiguity=gaussian or mixed,
+        ambiguity=gaussian or mixed or shared_tones(white.fast.project(W)),
         per_row={name: part[..., 0].T for name, part in zip(DENSITIES, densities, strict=True)},
     )
 

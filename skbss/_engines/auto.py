@@ -24,6 +24,7 @@ from .nonlinearities import rational_tanh
 from .peak_leaks import without_peak_leaks
 from .start import coarse_samples, inverse_root, unit_rows
 from .structure import JOINT, SHAPE, Models, chance_evidence
+from .tones import part_tones
 
 _ROUGH_STEPS = 100
 _N_STRETCHES = 16
@@ -85,6 +86,9 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
         inner = _Fit(steps, False, tol, max_iter, random_state)
         solution, method = _by_steps(solution, method, rows, lag_one, inner, basis)
     is_rhythmic = models.shape_leads and lag_one.mean() > _RHYTHMIC
+    solution, is_parted = part_tones(white.fast, solution)
+    if is_parted:
+        models, method = Models(white, solution.unmixing, is_coupled=False), "spectrum-led"
     return Found(solution, models.names(), models.gains * models.used, method, is_rhythmic)
 
 

@@ -23,6 +23,7 @@ from .nonlinearities import rational_tanh
 from .pieces import Pieces, cut, excerpts
 from .start import coarse_samples, starting_rotation, unit_rows
 from .terms import Terms
+from .tones import part_tones
 
 _ROUGH_STEPS = 30
 _FEWEST_FINE_FRAMES = 16
@@ -56,7 +57,7 @@ def separate(
     if white.start is None:
         W = despite_coloured_noise(frames, trust, start, W)
     ambiguity = Ambiguity(rows, reason) if len(rows) else None
-    return solution._replace(unmixing=W, ambiguity=ambiguity), hop
+    return part_tones(samples, solution._replace(unmixing=W, ambiguity=ambiguity))[0], hop
 
 
 class _Remembering:

@@ -16,6 +16,7 @@ from .._core.validation import warn
 from .._core.whitening import White
 from .._engines.clusters import cluster_similarity, margins, match_refits, similarity
 from .._engines.start import unit_rows
+from .._engines.tones import shared_tones
 from ..exceptions import DataWarning
 from ..higher_order import ComplexFastICA, FastICA
 from ._refits import Fit, Recording, fit_quietly, halves, refit, restarted, white_patterns
@@ -35,7 +36,8 @@ class StableICA(InstantaneousBSS):
     clusters all the components by the correlation of their outputs. A source gives a tight
     cluster, far from the others. Directions that the estimator cannot tell apart, such as those
     of a Gaussian subspace for `FastICA`, come out differently each time. Stability shows variance
-    and not bias: a mixture that the estimator prefers on all the data is stable too.
+    and not bias: a mixture that the estimator prefers on all the data is stable too. It
+    warns of such a pair if the two plainly hold the same tones.
 
     Parameters
     ----------
@@ -168,6 +170,9 @@ class StableICA(InstantaneousBSS):
         self._store_clusters(unit_rows(self.components_ @ patterns), refits)
         for message, category in caught:
             warn(message, category)
+        # The refits can agree on a false optimum.
+        if not caught and (mixed := shared_tones(self._centred(raw).project(self.components_))):
+            self._warn_of_mixtures(np.arange(self.n_components_), *mixed)
         if n_failed := np.count_nonzero(~refits.any(axis=(1, 2))):
             warn(
                 f"{type(estimator).__name__} could not fit {n_failed} of the {self.n_refits} "
