@@ -44,6 +44,17 @@ class Solution(NamedTuple):
         """Add a finding, which takes the place of any earlier one."""
         return self if ambiguity is None else self._replace(ambiguity=ambiguity)
 
+    def settling(self, rows: np.ndarray, found: np.ndarray) -> "Solution":
+        """Replace some rows by ones that another method is sure of."""
+        W = self.unmixing.copy()
+        W[rows] = found
+        is_doubted = self.ambiguity and len(np.setdiff1d(self.ambiguity.rows, rows)) > 1
+        return self._replace(
+            unmixing=W,
+            converged=self.converged or len(rows) == len(W),
+            ambiguity=self.ambiguity if is_doubted else None,
+        )
+
 
 class InstantaneousBSS(Separator):
     """Validation, whitening, order, sign and scale. A subclass adds parameters and `_solve`."""

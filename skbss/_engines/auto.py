@@ -11,6 +11,7 @@ from . import learned_density, slow, time_frequency
 from .dependence import find_dependence, turn_to_skewness
 from .false_optima import has_strayed, sharper_turn, with_sparser_rows
 from .fixed_point import search
+from .jumps import part_jumps
 from .mutual_information import near_fastica
 from .noisy_likelihood import (
     ROUGH_TOL,
@@ -86,9 +87,11 @@ def separate(white: White, is_coupled: bool, tol: float, max_iter: int, random_s
         inner = _Fit(steps, False, tol, max_iter, random_state)
         solution, method = _by_steps(solution, method, rows, lag_one, inner, basis)
     is_rhythmic = models.shape_leads and lag_one.mean() > _RHYTHMIC
-    solution, is_parted = part_tones(white.fast, solution)
-    if is_parted:
-        models, method = Models(white, solution.unmixing, is_coupled=False), "spectrum-led"
+    jumped = part_jumps(white.fast, solution, models.lag_one(solution.unmixing))
+    solution, has_tones = part_tones(white.fast, jumped or solution)
+    if jumped or has_tones:
+        method = "spectrum-led" if has_tones else "differenced"
+        models = Models(white, unit_rows(solution.unmixing), is_coupled=False)
     return Found(solution, models.names(), models.gains * models.used, method, is_rhythmic)
 
 

@@ -12,7 +12,7 @@ _FAR_MOVE = 0.1
 _MOST_LOSS = 0.15  # of negentropy, in nats over all the outputs
 _COLLAPSE = -1.0  # the log determinant of unit rows
 _PROBED_SAMPLES = 5000
-_TIED = 0.4  # the correlation of two outputs' sizes
+_UNTIED, _TIED = 0.15, 0.4  # the correlation of two outputs' sizes
 _SAME_OUTPUT = 0.98  # a correlation
 _SPARSE, _BLURRED = 0.25, 1.1  # a mean size at unit variance, and its growth
 _SHARP = 0.5  # a negentropy that a few slow cycles seldom reach by chance
@@ -32,15 +32,26 @@ def has_strayed(pieces: Pieces, start: np.ndarray, W: np.ndarray, noise: np.ndar
     return bool(after < before - _MOST_LOSS or is_collapsed)
 
 
+def are_plainly_sources(white: Samples, W: np.ndarray, rival: np.ndarray) -> bool:
+    """Tell whether outputs are sharper than those of `rival`, and unrelated in size besides."""
+    probe = white.spread(_PROBED_SAMPLES).to_numpy()
+    own, other = (negentropies(Pieces([probe[None, :, None]]), rows).sum() for rows in (W, rival))
+    return bool(own > other + _MOST_LOSS and np.abs(_size_ties(probe, W)).max() < _UNTIED)
+
+
+def _size_ties(probe: np.ndarray, W: np.ndarray) -> np.ndarray:
+    sizes = np.abs(W.astype("f") @ probe)
+    sizes = unit_rows(sizes - sizes.mean(axis=1, keepdims=True))
+    return np.triu(sizes @ sizes.T, 1)
+
+
 def sharper_turn(white: Samples, W: np.ndarray) -> np.ndarray | None:
     """Turn the two outputs that are most often large together, if that plainly unmixes them.
 
     Two spiky sources that often coincide give an optimum at their sum and their difference.
     """
     probe = white.spread(_PROBED_SAMPLES).to_numpy()
-    sizes = np.abs(W.astype("f") @ probe)
-    sizes = unit_rows(sizes - sizes.mean(axis=1, keepdims=True))
-    ties = np.triu(sizes @ sizes.T, 1)
+    ties = _size_ties(probe, W)
     if ties.max() < _TIED:
         return None
     pair = np.array(np.unravel_index(ties.argmax(), ties.shape))

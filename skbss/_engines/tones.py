@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._core.base import Ambiguity, Solution
 from .._core.samples import BLOCK_VALUES, Samples
+from .false_optima import are_plainly_sources
 from .oblique import diagonals, minimise_log_det, spanning_start
 from .start import unit_rows
 
@@ -20,7 +21,7 @@ _WIDTH = 8  # DCT coefficients in a band, which make four cycles to the recordin
 _BANDS_EACH, _MOST_BANDS = 16, 1024
 _TONAL, _DRIFTING = 0.15, 0.3  # of an output's power: in the strongest bands, and in the lowest
 _TIED, _GROSS = (0.003, 0.4), (0.08, 0.7)  # a leak, and its share of the overlap
-_LEAST_GAIN = 1.5
+_SURELY_APART, _MOST_LEFT = 1 / 3, 2 / 3  # of the overlap, after a turn
 _FLOOR = 0.03  # the faint skirts of tones that start together are in step, and must not count
 _TOL, _MAX_ITER = 1e-5, 200
 _CHECKED_ROWS = 2**16
@@ -72,21 +73,25 @@ def part_tones(white: Samples, solution: Solution) -> tuple[Solution, bool]:
     rows, spectra = _tonal(white.project(W).stored("float32").values)
     if not (is_tied := _exceeds(shared := spectra.shared(), *_TIED)).any():
         return solution, False
-    is_parted, labels = np.zeros(len(rows), dtype=bool), connected_components(is_tied)[1]
+    is_gross = _exceeds(shared, *_GROSS).any(axis=1)
+    labels, parted, found = connected_components(is_tied)[1], rows[:0], W[:0]
     for label in np.flatnonzero(np.bincount(labels) > 1):
         is_in = labels == label
         group = spectra.turned(np.eye(len(rows))[is_in])
         turn = group.least_overlapping()
-        if _LEAST_GAIN * group.turned(turn).shared()[0].sum() < shared[0][is_in][:, is_in].sum():
-            W[rows[is_in]], is_parted[is_in] = turn @ W[rows[is_in]], True
-
-    ambiguity = solution.ambiguity
-    if ambiguity is not None and len(np.setdiff1d(ambiguity.rows, rows[is_parted])) < 2:
-        ambiguity = None
-    if not ambiguity and len(mixed := rows[_exceeds(shared, *_GROSS).any(axis=1) & ~is_parted]):
-        ambiguity = Ambiguity(mixed, "they hold the same tones. SOBI may separate them.")
-    converged = solution.converged or int(is_parted.sum()) == len(W)
-    return Solution(W, solution.n_iter, converged, ambiguity), bool(is_parted.any())
+        left = group.turned(turn).shared()[0].sum() / shared[0][is_in][:, is_in].sum()
+        if left > _MOST_LEFT:
+            continue
+        is_gross[is_in], before = False, W[rows[is_in]]
+        # The sum and the difference of two close waves beat in turn, and can fill other bands.
+        if left < _SURELY_APART or not are_plainly_sources(white, before, turn @ before):
+            parted, found = np.append(parted, rows[is_in]), np.vstack([found, turn @ before])
+    if len(parted):
+        solution = solution.settling(parted, found)
+    if is_gross.any() and not solution.ambiguity:
+        reason = "they hold the same tones. SOBI may separate them."
+        solution = solution.doubting(Ambiguity(rows[is_gross], reason))
+    return solution, len(parted) > 0
 
 
 def _tonal(outputs: np.ndarray) -> tuple[np.ndarray, _Spectra]:
