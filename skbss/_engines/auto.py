@@ -8,8 +8,8 @@ from .._core.base import Ambiguity, Solution
 from .._core.samples import Samples, subtract
 from .._core.whitening import White, mean_and_covariance
 from . import learned_density, slow, time_frequency
-from .dependence import find_dependence, turn_to_skewness
-from .false_optima import has_strayed, sharper_turn, with_sparser_rows
+from .dependence import find_dependence, more_skewed, turn_to_skewness
+from .false_optima import has_strayed, independence, sharper_turn, with_sparser_rows
 from .fixed_point import search
 from .jumps import part_jumps
 from .mutual_information import near_fastica
@@ -30,7 +30,7 @@ from .tones import part_tones
 _ROUGH_STEPS = 100
 _N_STRETCHES = 16
 _LABOURED_STEPS = 25
-_NARROW = 1.5  # a negentropy
+_DISCRETE, _NARROW = 0.3, 1.5  # negentropies
 _ALTERNATING, _RHYTHMIC, _QUICK, _SMOOTH = -0.15, 0.3, 0.5, 0.9  # correlations at a lag of one
 _ALIKE = (
     "they look Gaussian, and alike in spectrum and envelope, at this number of samples. SOBI "
@@ -142,6 +142,7 @@ class _Fit:
             if (turned := find_dependence(white.fast, W[narrow])[1]) is not None:
                 W[narrow] = turned
                 self._solve(W)
+        self._try_skewed_lattice()
         rows = self.inseparable()
         if len(rows) and self.solution.converged and not models.shape_leads:
             # A sum of many skewed sources can be too near to Gaussian for its density to be used.
@@ -152,6 +153,17 @@ class _Fit:
                 rows = self.inseparable()
         return rows
 
+    def _try_skewed_lattice(self) -> None:
+        """Start again from the most skewed outputs: counts have an optimum at each simple ratio."""
+        models, W = self.models, self.solution.unmixing
+        rows = np.flatnonzero(np.abs(models.lag_one(W)) < _RHYTHMIC)
+        if len(rows) < 2 or models.gains[rows, SHAPE].max() < _DISCRETE:
+            return
+        if (turned := more_skewed(self._white.fast, W, rows)) is not None:
+            self._solve(turned)
+            if independence(models.pieces, self.solution.unmixing) < independence(models.pieces, W):
+                self._solve(W)
+
     def inseparable(self) -> np.ndarray:
         """Return the outputs that no kind of structure tells from some other."""
         return self.models.inseparable(self.solution.unmixing, self.trust)
@@ -160,7 +172,7 @@ class _Fit:
         """Return the unmixing, refined on finer frames or else made to let less noise through."""
         white, models, W = self._white, self.models, self.solution.unmixing
         if models.used[:, :JOINT].any() or JOINT not in models.terms:
-            W = quietened(W, self.trust)
+            W = W if models.rules_out_noise(W, self.trust) else quietened(W, self.trust)
         else:
             W = time_frequency.finish(white.fast, models.hop, models.terms[JOINT], self.trust, W)
         if white.start is None and models.used[:, JOINT].mean() > 0.7:

@@ -12,6 +12,7 @@ from .._core.samples import Array, Samples
 from .start import polar, unit_rows
 
 _CROSS_SKEW = 0.1  # of E[a² b] / √E[a⁴ b²]
+_FAINT_SKEW, _MOVED = 3, 0.99  # in deviations; a correlation
 _SKEW_ITERATIONS = 20
 _HEAVY = 1.0  # an excess kurtosis
 
@@ -52,6 +53,16 @@ def may_share_skew(cross: np.ndarray, fourth: np.ndarray, n_samples: int) -> boo
     sizes = np.abs(cross) / np.maximum(0.7 * np.sqrt(fourth), 1.3)[:, None]
     np.fill_diagonal(sizes, 0)
     return sizes.max() > max(_CROSS_SKEW, 6 / n_samples**0.5)
+
+
+def more_skewed(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+    """Return W with those of `rows` turned that may share skew, if that moves them far."""
+    cross_skew = _cross_statistics(white, W[rows])[0]
+    rows = rows[cross_skew.max(axis=1) > _FAINT_SKEW / len(white) ** 0.5]
+    if len(rows) < 2:
+        return None
+    turned = turn_to_skewness(white, W, rows)
+    return turned if np.abs(turned[rows] @ W[rows].T).max(axis=1).min() < _MOVED else None
 
 
 def turn_to_skewness(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndarray:

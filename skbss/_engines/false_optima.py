@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from .._core.samples import Array, Samples, row_sums
+from .dependence import dependent_outputs
 from .learned_density import negentropies
 from .pieces import Pieces
 from .start import unit_rows
@@ -16,6 +17,11 @@ _UNTIED, _TIED = 0.15, 0.4  # the correlation of two outputs' sizes
 _SAME_OUTPUT = 0.98  # a correlation
 _SPARSE, _BLURRED = 0.25, 1.1  # a mean size at unit variance, and its growth
 _SHARP = 0.5  # a negentropy that a few slow cycles seldom reach by chance
+
+
+def independence(pieces: Pieces, W: np.ndarray) -> float:
+    """Return minus the mutual information of the outputs of unit rows W, but for a constant."""
+    return float(negentropies(pieces, W).sum() + np.linalg.slogdet(W)[1])
 
 
 def has_strayed(pieces: Pieces, start: np.ndarray, W: np.ndarray, noise: np.ndarray | None) -> bool:
@@ -33,7 +39,9 @@ def has_strayed(pieces: Pieces, start: np.ndarray, W: np.ndarray, noise: np.ndar
 
 
 def are_plainly_sources(white: Samples, W: np.ndarray, rival: np.ndarray) -> bool:
-    """Tell whether outputs are sharper than those of `rival`, and unrelated in size besides."""
+    """Tell whether `rival` alone is dependent, or W's outputs are sharper and unrelated in size."""
+    if dependent_outputs(white, rival) and not dependent_outputs(white, W):
+        return True
     probe = white.spread(_PROBED_SAMPLES).to_numpy()
     own, other = (negentropies(Pieces([probe[None, :, None]]), rows).sum() for rows in (W, rival))
     return bool(own > other + _MOST_LOSS and np.abs(_size_ties(probe, W)).max() < _UNTIED)

@@ -35,7 +35,7 @@ def part_jumps(white: Samples, solution: Solution, lag_one: np.ndarray) -> Solut
     gains, is_leaky = np.eye(len(rows)), False
     for source, output in zip(*linear_sum_assignment(columns**2, maximize=True), strict=True):
         is_leak = np.abs(columns[source]) > np.maximum(_LEAST_LEAK, _BEYOND_CHANCE * errors[source])
-        is_leaky |= np.delete(is_leak, output).any()
+        is_leaky |= bool(np.delete(is_leak, output).any())
         gains[:, output] = columns[source]
     if not is_leaky or np.linalg.svd(gains, compute_uv=False)[-1] < _SINGULAR:
         return None
@@ -64,7 +64,7 @@ def _parallel_groups(jumps: np.ndarray) -> list[np.ndarray]:
     """Sort the jumps by direction. There are no groups if many jumps belong to none."""
     units, power = unit_rows(jumps), np.vecdot(jumps, jumps)
     is_parallel, is_free = np.abs(units @ units.T) > _PARALLEL, np.ones(len(jumps), dtype=bool)
-    groups = []
+    groups: list[np.ndarray] = []
     while (counts := is_parallel[is_free].sum(axis=0) * is_free).max(initial=0) >= _FEWEST_JUMPS:
         members = is_parallel[counts.argmax()] & is_free
         # Noise scatters the small jumps of a group that has been found.

@@ -30,6 +30,7 @@ _LEAST_Z = 4
 _RULING_GAIN = 0.12  # a joint gain that leaves the other kinds nothing to add
 _PLAIN_GAIN = 0.1
 _MOSTLY = 0.7
+_IMPOSSIBLE_NOISE = 4  # times the entropy power of an output
 _ROUND_STEPS = 12
 _MOST_ROUNDS = 8
 _SUPPORTING_WEIGHT = 0.1
@@ -215,6 +216,11 @@ class Models:
         """Tell whether the supposed noise makes up most of a steady output that is not Gaussian."""
         is_source = (self.gains[:, SHAPE] > _PLAIN_GAIN) & ~self.used[:, JOINT]
         return bool((trust.output_noise(W).diagonal()[is_source] > _MOSTLY).any())
+
+    def rules_out_noise(self, W: np.ndarray, trust: Trust) -> bool:
+        """Tell whether an output has plainly less entropy than its supposed noise alone would."""
+        powers = trust.output_noise(W).diagonal() * np.exp(2 * self.gains[:, SHAPE])
+        return bool(powers.max() > _IMPOSSIBLE_NOISE)
 
     def lag_one(self, W: np.ndarray) -> np.ndarray:
         """Return each output's correlation with its previous sample."""

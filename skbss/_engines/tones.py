@@ -73,7 +73,7 @@ def part_tones(white: Samples, solution: Solution) -> tuple[Solution, bool]:
     rows, spectra = _tonal(white.project(W).stored("float32").values)
     if not (is_tied := _exceeds(shared := spectra.shared(), *_TIED)).any():
         return solution, False
-    is_gross = _exceeds(shared, *_GROSS).any(axis=1)
+    is_gross = _exceeds(shared, *_GROSS).sum(axis=1) > 0
     labels, parted, found = connected_components(is_tied)[1], rows[:0], W[:0]
     for label in np.flatnonzero(np.bincount(labels) > 1):
         is_in = labels == label

@@ -21,7 +21,8 @@ class AMICA(InstantaneousBSS):
     Each source's density is a mixture of generalised Gaussians, learned together with the
     unmixing by maximum likelihood [1]_. So it uses heavy tails, light tails, skewness and several
     modes alike, and the outputs are not forced to be uncorrelated. At most one source may be
-    Gaussian. The order of the samples serves only to check the result.
+    Gaussian. The order of the samples serves only to check the result: it warns of outputs that
+    hold the same tones.
 
     Parameters
     ----------

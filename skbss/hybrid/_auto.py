@@ -48,13 +48,14 @@ class AutoICA(InstantaneousBSS):
     structure_gain_ : ndarray of shape (n_components, 4)
         By how many nats a sample each kind, in the order above, beats white Gaussian noise. It is
         0 where a kind was not used. The kinds overlap: an envelope also makes the tails heavy.
-    method_ : {"plain", "noise-corrected", "density-led", "differenced"}
+    method_ : {"plain", "noise-corrected", "density-led", "differenced", "spectrum-led"}
         How the structure was used. "noise-corrected": the quietest moments disagreed with the
         louder ones, so noise was subtracted and they were trusted less. "density-led": some
         sources lead or lag others, as in EEG and ECG, or are close tones or narrow spikes.
         Spectra and envelopes then mislead, so the densities decide, and spectra only part the
-        sources that look Gaussian. "differenced": some sources are as slow as random walks, and
-        were separated by their steps.
+        sources that look Gaussian. "differenced": some sources are as slow as random walks, or
+        jump from level to level, and were separated by their steps. "spectrum-led": some are tones
+        that swell or die away together, and were separated by the whole recording's spectrum.
     glitches_ : ndarray of int
         The rows of `X` that were left out, as if masked. `transform` keeps them.
     %(iteration_attributes)s

@@ -55,8 +55,9 @@ class TimeFrequencyICA(InstantaneousBSS):
     -----
     The variances have a floor. It is lowered for as long as the solution also satisfies the
     equations of a much higher one, so coloured noise or a poor fit costs accuracy gradually. On
-    clean data, the last step is taken on overlapping Fourier frames. The coefficients are held in
-    memory, in float32.
+    clean data, the last step is taken on overlapping Fourier frames. Outputs that still share tones
+    are parted by the spectrum of the whole recording. The coefficients are held in memory, in
+    float32.
 
     References
     ----------
