@@ -30,6 +30,7 @@ _START_ITERATIONS = 40
 _WINDOW = 10  # iterations, over which the gain is compared with `tol`
 _RIDGE = 1e-4  # terms that overlap make a Fisher matrix nearly singular
 _RESOLUTION = 1e-7
+_SAME_OUTPUT = 0.98  # a correlation
 _GROSS_LEAK = 0.2  # the sources of real EEG correlate by less, at their peaks too
 
 
@@ -55,7 +56,7 @@ def separate(
         return solution._replace(n_iter=done + solution.n_iter)
 
     n, fastica, solution = len(W), W, solve(np.hstack([W, start]))
-    mixed, turned = find_dependence(white.fast, solution.unmixing[:, :n])
+    mixed, turned = find_dependence(white.fast, first := solution.unmixing[:, :n])
     if turned is not None:
         # A density of several modes also fits a sum of discrete sources.
         solution = solve(np.hstack([turned, starting_parameters(n, n_terms)]), solution.n_iter)
@@ -67,6 +68,8 @@ def separate(
     if turned is not None or is_held.any():
         mixed = dependent_outputs(white.fast, solution.unmixing[:, :n])
     W, mixtures = solution.unmixing[:, :n], Mixtures(solution.unmixing[:, n:])
+    if turned is not None and np.abs(W @ first.T).max(axis=1).min() > _SAME_OUTPUT:
+        mixed = None  # densities that see skew came back, so the sources share it by chance
     densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape
     gaussian = unless_spectra_agree(white, W, unskewed_gaussian_outputs(white.fast, W))
     return solution._replace(

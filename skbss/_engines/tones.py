@@ -61,7 +61,7 @@ def shared_tones(outputs: Samples) -> Ambiguity | None:
     """Find centred outputs that plainly hold the same tones, in their first rows."""
     if outputs.is_complex:
         return None
-    rows, spectra = _tonal(outputs.to_numpy(0, min(len(outputs), _CHECKED_ROWS)))
+    rows, spectra = _tonal(outputs.to_numpy(0, min(len(outputs), _CHECKED_ROWS)).copy())
     mixed = rows[_exceeds(spectra.shared(), *_GROSS).any(axis=1)]
     reason = "they hold the same tones. AutoICA can separate them by their spectra."
     return Ambiguity(mixed, reason) if len(mixed) else None
@@ -95,10 +95,13 @@ def part_tones(white: Samples, solution: Solution) -> tuple[Solution, bool]:
 
 
 def _tonal(outputs: np.ndarray) -> tuple[np.ndarray, _Spectra]:
-    """Return the rows that have much of their power in the strongest bands, and their spectra."""
+    """Return the rows with much of their power in the strongest bands, and their spectra.
+
+    It overwrites `outputs`.
+    """
     n, n_samples = outputs.shape
     n_bands = fft.next_fast_len(-(-n_samples // _WIDTH), real=True)
-    spectra = fft.dct(outputs, n=_WIDTH * n_bands, norm="ortho")
+    spectra = fft.dct(outputs, n=_WIDTH * n_bands, norm="ortho", overwrite_x=True)
     spectra /= np.sqrt(np.vecdot(spectra, spectra))[:, None] + 1e-30
     power = np.einsum("if,if->f", spectra, spectra).reshape(n_bands, -1) @ np.ones(_WIDTH, "f")
     count = min(_BANDS_EACH * n, _MOST_BANDS, n_bands)
@@ -106,10 +109,9 @@ def _tonal(outputs: np.ndarray) -> tuple[np.ndarray, _Spectra]:
     # Drifts and short recordings have so few independent coefficients that chance can part them.
     is_few = ((spectra[:, :_WIDTH] ** 2).sum(axis=1) > _DRIFTING) | (n_samples < _FEWEST_ROWS)
     rows = np.flatnonzero(((bands**2).sum(axis=(1, 2)) > _TONAL) & ~is_few)
-    chosen = spectra[rows]
-    return rows, _Spectra(
-        bands[rows].swapaxes(0, 1).astype(float), (chosen @ chosen.T).astype(float)
-    )
+    chosen = spectra if len(rows) == n else spectra[rows]
+    covariance = (chosen @ chosen.T).astype(float)
+    return rows, _Spectra(bands[rows].swapaxes(0, 1).astype(float), covariance)
 
 
 def _shared(matrices: np.ndarray) -> np.ndarray:
