@@ -4,7 +4,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from benchmarks import problems
-from benchmarks.reliability import NON_GAUSSIAN, draw
 from skbss import AMICA, EFICA
 from skbss._core.samples import Samples
 from skbss._engines.amica import _Likelihood, _move_rows
@@ -82,10 +81,3 @@ def test_reaches_the_reference_quality_on_eeg():
     amica = AMICA().fit(X)
     assert amica.n_iter_ < 400
     assert mutual_information_reduction(amica.components_, X) > 161.25
-
-
-@pytest.mark.parametrize("seed", [70136, 70323])
-def test_spikes_that_coincide_by_chance_draw_no_warning(seed):
-    drawn = draw(seed, NON_GAUSSIAN)
-    assert drawn.family == "spikes"
-    assert worst_sdr(drawn.sources, AMICA().fit_transform(drawn.X)) > 40

@@ -23,3 +23,9 @@ def test_coloured_gaussian_sources_that_stay_mixed_are_doubted():
 def test_a_sum_of_binary_sources_does_not_pass_for_one(seed):
     outcome = reliability.outcome("AMICA", reliability.draw(seed, reliability.NON_GAUSSIAN))
     assert not outcome["Silently wrong"]
+
+
+@pytest.mark.parametrize("seed", [70136, 70323])
+def test_spikes_that_coincide_by_chance_are_not_doubted(seed):
+    drawn = reliability.draw(seed, reliability.NON_GAUSSIAN)
+    assert worst_sdr(drawn.sources, AMICA().fit_transform(drawn.X)) > 40
