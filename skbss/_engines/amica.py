@@ -15,7 +15,7 @@ from .._core.whitening import White
 from . import fixed_point
 from .corroboration import unless_spectra_agree
 from .density_mixtures import Mixtures, evaluate_terms, parameters_of, starting_parameters
-from .dependence import dependent_outputs, find_dependence
+from .dependence import dependent_outputs, find_dependence, may_be_chance
 from .false_optima import with_sparser_rows
 from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussian_outputs
 from .nonlinearities import tanh
@@ -68,8 +68,9 @@ def separate(
     if turned is not None or is_held.any():
         mixed = dependent_outputs(white.fast, solution.unmixing[:, :n])
     W, mixtures = solution.unmixing[:, :n], Mixtures(solution.unmixing[:, n:])
-    if turned is not None and np.abs(W @ first.T).max(axis=1).min() > _SAME_OUTPUT:
-        mixed = None  # densities that see skew came back, so the sources share it by chance
+    came_back = turned is not None and np.abs(W @ first.T).max(axis=1).min() > _SAME_OUTPUT
+    if came_back and mixed and may_be_chance(white.fast, W[mixed.rows]):
+        mixed = None
     densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape
     gaussian = unless_spectra_agree(white, W, unskewed_gaussian_outputs(white.fast, W))
     return solution._replace(

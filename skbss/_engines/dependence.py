@@ -13,6 +13,8 @@ from .start import polar, unit_rows
 
 _CROSS_SKEW = 0.1  # of E[a² b] / √E[a⁴ b²]
 _FAINT_SKEW, _MOVED = 3, 0.99  # in deviations; a correlation
+_GROSS_CROSS_SKEW = 0.22  # sums of binary sources have more
+_SPIKY = 20  # E[y⁴]
 _SKEW_ITERATIONS = 20
 _HEAVY = 1.0  # an excess kurtosis
 
@@ -53,6 +55,13 @@ def may_share_skew(cross: np.ndarray, fourth: np.ndarray, n_samples: int) -> boo
     sizes = np.abs(cross) / np.maximum(0.7 * np.sqrt(fourth), 1.3)[:, None]
     np.fill_diagonal(sizes, 0)
     return sizes.max() > max(_CROSS_SKEW, 6 / n_samples**0.5)
+
+
+def may_be_chance(white: Samples, W: np.ndarray) -> bool:
+    """Tell whether outputs share only a little skew, or only spikes that may have coincided."""
+    cross_skew, fourth = _cross_statistics(white, W)
+    has_spikes = np.maximum.outer(fourth.diagonal(), fourth.diagonal()) > _SPIKY
+    return bool((has_spikes | (cross_skew < _GROSS_CROSS_SKEW)).all())
 
 
 def more_skewed(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
