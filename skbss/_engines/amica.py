@@ -21,7 +21,7 @@ from .mutual_information import CURVATURE_FLOOR, move_unit_rows, unskewed_gaussi
 from .nonlinearities import tanh
 from .peak_leaks import without_peak_leaks
 from .quasi_newton import Point, QuasiNewton, solve_pairs
-from .start import unit_rows
+from .start import unit_rows, worst_match
 from .tones import shared_tones
 
 DENSITIES = "density_weights_", "density_locations_", "density_scales_", "density_shapes_"
@@ -68,7 +68,7 @@ def separate(
     if turned is not None or is_held.any():
         mixed = dependent_outputs(white.fast, solution.unmixing[:, :n])
     W, mixtures = solution.unmixing[:, :n], Mixtures(solution.unmixing[:, n:])
-    came_back = turned is not None and np.abs(W @ first.T).max(axis=1).min() > _SAME_OUTPUT
+    came_back = turned is not None and worst_match(W, first) > _SAME_OUTPUT
     if came_back and mixed and may_be_chance(white.fast, W[mixed.rows]):
         mixed = None
     densities = mixtures.weight, mixtures.location, 1 / mixtures.beta, mixtures.shape

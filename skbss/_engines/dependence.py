@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.base import Ambiguity
 from .._core.samples import Array, Samples
-from .start import polar, unit_rows
+from .start import polar, unit_rows, worst_match
 
 _CROSS_SKEW = 0.1  # of E[a² b] / √E[a⁴ b²]
 _FAINT_SKEW, _MOVED = 3, 0.99  # in deviations; a correlation
@@ -71,7 +71,7 @@ def more_skewed(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndarray |
     if len(rows) < 2:
         return None
     turned = turn_to_skewness(white, W, rows)
-    return turned if np.abs(turned[rows] @ W[rows].T).max(axis=1).min() < _MOVED else None
+    return turned if worst_match(turned[rows], W[rows]) < _MOVED else None
 
 
 def turn_to_skewness(white: Samples, W: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.base import Solution
 from .._core.samples import Array, Samples, namespace, row_sums
 from .dependence import dependent_outputs, find_dependence, may_share_skew
-from .start import unit_rows
+from .start import unit_rows, worst_match
 
 _GAUSSIAN_CONTRAST = 0.412755  # E[y² / (1 + |y|)] for a standard normal y
 _GAUSSIAN_SPREAD = 0.1  # the deviation of its estimate at unit variance, times √n_samples
@@ -67,8 +67,7 @@ def solve_past_saddles(
         if not again.converged and len(clear):
             return again, stuck
         before, after = (contrast(white, s.unmixing).sum() for s in (solution, again))
-        cosines = np.abs(unit_rows(again.unmixing) @ unit_rows(solution.unmixing).T)
-        moved = cosines.max(axis=1).min() < 0.99
+        moved = worst_match(unit_rows(again.unmixing), unit_rows(solution.unmixing)) < 0.99
         if not (again.converged and moved and after > before):
             solution, stuck = solution._replace(n_iter=again.n_iter), clear
             break

@@ -14,7 +14,7 @@ from .dependence import dependent_outputs
 from .fixed_point import search
 from .identifiability import output_spectra, pair_colour
 from .nonlinearities import rational_tanh
-from .start import inverse_root, polar
+from .start import inverse_root, polar, worst_match
 
 _N_WINDOWS = 256
 _MOST_CHANCE, _MOST_CHANCE_IF_FRAIL = 0.17, 0.07
@@ -95,7 +95,7 @@ def as_tones(white: Samples, W: np.ndarray) -> np.ndarray | None:
     outputs = white.project(basis).stored("float32")
     start = White(outputs, outputs, np.eye(len(W)), np.eye(len(W)))
     rival = search(start, rational_tanh, 1e-5, _TONE_ITERATIONS, None).unmixing @ basis
-    parted = W if np.abs(W @ rival.T).max(axis=1).min() > _AGREEING else rival
+    parted = W if worst_match(W, rival) > _AGREEING else rival
     are_tones = white.mean(_fourth_powers, parted)[0].max() < _TONE
     return parted if are_tones and dependent_outputs(white, parted) is None else None
 

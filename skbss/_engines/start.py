@@ -99,6 +99,11 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
     return matrix / np.where(lengths > 0, lengths, 1)
 
 
+def worst_match(W: np.ndarray, other: np.ndarray) -> float:
+    """Return the least correlation of an output of unit rows W with its nearest in `other`."""
+    return float(np.abs(W @ other.T).max(axis=1).min())
+
+
 def unit_phases(values: np.ndarray) -> np.ndarray:
     """Return the signs of real or complex values, with one for zero."""
     return np.sign(values) + (values == 0)
